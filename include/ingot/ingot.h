@@ -1,0 +1,10 @@
+#pragma once
+
+#include "ingot/call.h"
+#include "ingot/dtype.h"
+#include "ingot/error.h"
+#include "ingot/express.h"
+#include "ingot/module.h"
+#include "ingot/options.h"
+#include "ingot/plan.h"
+#include "ingot/var.h"

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ingot/options.h"
+#include "ingot/var.h"
+
+namespace ingot {
+
+struct Program;
+class Stream;
+
+/// An input or output of a model, as its file declares it.
+struct TensorInfo {
+  std::string name;
+  DType dtype;
+  /// A free dimension is -1.
+  Shape shape;
+  /// For each axis, the name of its free dimension, or nothing.
+  std::vector<std::string> dim_names;
+  /// False where the file does not give even the rank.
+  bool has_shape = true;
+};
+
+/// A loaded model. Copies share its weights, and any number of threads may call it at once.
+class Module {
+ public:
+  static Module load(const std::filesystem::path& path, const Options& options = {});
+  static Module load(std::span<const std::byte> bytes, const Options& options = {});
+
+  Module(Program program, const Options& options);
+
+  const std::vector<TensorInfo>& inputs() const;
+  const std::vector<TensorInfo>& outputs() const;
+
+  /// Lazy, like any op: the model fuses with what feeds it and with what follows.
+  std::vector<Var> operator()(const std::vector<Var>& inputs) const;
+  std::vector<Var> operator()(const std::map<std::string, Var>& inputs) const;
+
+  /// Feeds outputs back as inputs. `feedback` maps an output's name to an input's.
+  Stream stream(const std::map<std::string, std::string>& feedback) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+/// A model with state. Each call runs at once, and takes only the inputs that are not fed back.
+class Stream {
+ public:
+  std::vector<Var> operator()(const std::vector<Var>& inputs);
+  std::vector<Var> operator()(const std::map<std::string, Var>& inputs);
+
+  /// Returns the state to zero.
+  void reset();
+
+ private:
+  friend class Module;
+  Stream(Module module, std::map<std::string, std::string> feedback);
+
+  Module module_;
+  std::map<std::string, std::string> feedback_;
+  std::map<std::string, Var> state_;
+};
+
+}  // namespace ingot

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ingot {
+
+/// Where and how ops run. A field that is left unset comes from the enclosing `Scope`.
+struct Options {
+  /// `cpu` (the default), or `reference`: the plain evaluator that the others are tested against.
+  std::string device = {};
+  /// The most threads that one run uses. Unset everywhere, it is every processor at hand.
+  int threads = 0;
+  /// Caps the instruction set (`generic`, `avx2`, `avx512`, `neon`), as `INGOT_ISA` does.
+  std::string isa = {};
+  /// False gives each primitive a kernel of its own, as `INGOT_FUSE=0` does.
+  std::optional<bool> fuse = {};
+};
+
+/// Sets the options of the ops that this thread builds, and the modules that it loads, while it
+/// lives. Scopes nest.
+class Scope {
+ public:
+  explicit Scope(const Options& options);
+  ~Scope();
+  Scope(const Scope&) = delete;
+  Scope& operator=(const Scope&) = delete;
+};
+
+/// The instruction sets that this build can use on this processor, slowest first.
+std::vector<std::string> instruction_sets();
+
+}  // namespace ingot
