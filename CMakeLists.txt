@@ -1,24 +1,81 @@
 cmake_minimum_required(VERSION 3.21)
-project(ingot VERSION 0.1.0 LANGUAGES CXX)
+project(ingot VERSION 0.1.0 LANGUAGES CXX
+  DESCRIPTION "Lazy tensor expressions and on-device inference")
+
+option(INGOT_BUILD_CLI "Build the command line" ${PROJECT_IS_TOP_LEVEL})
+option(INGOT_BUILD_TESTS "Build Ingot's own tests" ${PROJECT_IS_TOP_LEVEL})
+option(INGOT_BUILD_EXAMPLES "Build the examples and the demo" ${PROJECT_IS_TOP_LEVEL})
+option(INGOT_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(INGOT_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
 endif()
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+# These hold for this folder and those below it, so they never reach a project that embeds Ingot.
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endif()
+# An embedding project that names no build type still gets an optimised Ingot.
+add_compile_options("$<$<CONFIG:>:-O3;-DNDEBUG>")
+# Results rely on NaNs, infinities and written-out FMAs, whatever flags an embedding project sets.
+# Without semantic interposition, position-independent code inlines as well as any other.
+add_compile_options(-fno-fast-math -ffp-contract=off -fno-semantic-interposition -Wall -Wextra)
+
+include(GNUInstallDirs)
 find_package(absl REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
 find_package(xsimd REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+
+set(ingot_abseil absl::flat_hash_map absl::flat_hash_set absl::function_ref absl::hash
+  absl::inlined_vector absl::node_hash_map absl::span absl::str_format absl::strings)
 
 file(GLOB_RECURSE ingot_sources CONFIGURE_DEPENDS backend/*.cpp expr/*.cpp formats/*.cpp)
 add_library(ingot ${ingot_sources})
 add_library(ingot::ingot ALIAS ingot)
+set_target_properties(ingot PROPERTIES
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 target_compile_features(ingot PUBLIC cxx_std_20)
-target_compile_options(ingot PRIVATE -Wall -Wextra -ffp-contract=off)
 target_include_directories(ingot
-  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(ingot PRIVATE absl::flat_hash_map absl::flat_hash_set absl::hash
-  absl::inlined_vector absl::str_format absl::strings OpenMP::OpenMP_CXX Threads::Threads)
+target_include_directories(ingot SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+target_link_libraries(ingot PRIVATE
+  ${ingot_abseil} OpenMP::OpenMP_CXX Threads::Threads $<BUILD_INTERFACE:xsimd>)
 add_subdirectory(cpu)
+
+# MNN's header names have a folder of their own, so that only this target's users see them.
+add_library(ingot_mnn INTERFACE)
+add_library(ingot::mnn ALIAS ingot_mnn)
+set_target_properties(ingot_mnn PROPERTIES EXPORT_NAME mnn)
+target_include_directories(ingot_mnn INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/mnn>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/ingot/mnn>)
+target_link_libraries(ingot_mnn INTERFACE ingot)
+
+if(PROJECT_IS_TOP_LEVEL)
+  enable_testing()
+endif()
+add_subdirectory(tests)
+if(INGOT_BUILD_CLI)
+  add_subdirectory(cli)
+endif()
+if(INGOT_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(INGOT_BUILD_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()
+if(INGOT_INSTALL)
+  include(cmake/install.cmake)
+endif()

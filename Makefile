@@ -1,0 +1,61 @@
+# A thin layer over the CMake presets. docs/building.md describes the targets and variables.
+
+BUILD ?= build
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+PREFIX ?= /usr/local
+PEERS ?= $(BUILD)/venv/peers
+TOOLS := $(BUILD)/venv/tools
+
+PACKAGES := g++ cmake pkg-config libabsl-dev libxsimd-dev libprotozero-dev doctest-dev \
+  libcli11-dev libstb-dev libexif-dev nlohmann-json3-dev
+COMPILE := cmake --build $(BUILD) --parallel $(JOBS)
+
+# ONNX Runtime, which the tests compare with, reports its use over the network unless told not to.
+export ORT_DISABLE_TELEMETRY := 1
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all configure demo test bench lint format install clean
+.NOTPARALLEL:
+
+all: configure
+	$(COMPILE)
+
+configure:
+	@scripts/install-packages $(PACKAGES)
+	cmake --preset default -B $(BUILD) $(CMAKE_ARGS)
+
+demo: configure
+	$(COMPILE) --target ingot_cli demo
+	$(BUILD)/bin/demo examples/digits/digits.onnx examples/digits/digit.png
+
+test: all $(TOOLS)/installed
+	$(BUILD)/bin/ingot_tests
+	INGOT_CLI=$(abspath $(BUILD))/bin/ingot $(TOOLS)/bin/python -m pytest
+
+bench: $(PEERS)/installed
+	@scripts/install-packages $(PACKAGES) libbenchmark-dev python3-dev
+	cmake --preset default -B $(BUILD) -DINGOT_BUILD_BENCHMARKS=ON $(CMAKE_ARGS)
+	$(COMPILE) --target benchmarks
+	$(PEERS)/bin/python -m benchmarks --build $(BUILD) $(ARGS)
+
+lint:
+	BUILD=$(BUILD) .ci/run format includes python tidy
+
+format: $(TOOLS)/installed
+	@scripts/install-packages clang-format git
+	git ls-files -z '*.cpp' '*.h' '*.hpp' | xargs -0 clang-format -i
+	$(TOOLS)/bin/ruff format
+
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+clean:
+	rm -rf $(BUILD)
+
+$(TOOLS)/installed: tests/requirements.txt
+$(PEERS)/installed: benchmarks/requirements.txt
+$(TOOLS)/installed $(PEERS)/installed:
+	@scripts/install-packages python3-venv
+	test -x $(@D)/bin/pip || python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $^
+	@touch $@

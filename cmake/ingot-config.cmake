@@ -1,0 +1,6 @@
+include(CMakeFindDependencyMacro)
+find_dependency(absl)
+find_dependency(OpenMP COMPONENTS CXX)
+find_dependency(Threads)
+
+include(${CMAKE_CURRENT_LIST_DIR}/ingot-targets.cmake)

@@ -1,0 +1,41 @@
+# Only ingot::testing needs doctest, so a project that does not use that target can do without.
+find_package(doctest QUIET)
+if(NOT doctest_FOUND)
+  if(INGOT_BUILD_TESTS)
+    message(FATAL_ERROR "The tests need doctest. Install it, or pass -DINGOT_BUILD_TESTS=OFF.")
+  endif()
+  return()
+endif()
+
+# It supplies main, so it is static in a shared build too.
+file(GLOB registry_sources CONFIGURE_DEPENDS registry/*.cpp)
+if(NOT registry_sources) # GUARD
+  return() # GUARD
+endif() # GUARD
+add_library(ingot_testing STATIC ${registry_sources})
+add_library(ingot::testing ALIAS ingot_testing)
+set_target_properties(ingot_testing PROPERTIES
+  EXPORT_NAME testing
+  EXCLUDE_FROM_ALL $<NOT:$<OR:$<BOOL:${INGOT_INSTALL}>,$<BOOL:${INGOT_BUILD_TESTS}>>>)
+target_include_directories(ingot_testing PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(ingot_testing
+  PUBLIC ingot
+  PRIVATE ${ingot_abseil} $<BUILD_INTERFACE:doctest::doctest>)
+
+if(NOT INGOT_BUILD_TESTS)
+  return()
+endif()
+
+file(GLOB test_sources CONFIGURE_DEPENDS op/*.cpp expr/*.cpp backend/*.cpp cpu/*.cpp formats/*.cpp)
+if(NOT test_sources) # GUARD
+  return() # GUARD
+endif() # GUARD
+add_executable(ingot_tests ${test_sources})
+# The time of a test is spent in the library, so optimising its own code would only slow the build.
+target_compile_options(ingot_tests PRIVATE -O0)
+target_compile_definitions(ingot_tests PRIVATE INGOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_include_directories(ingot_tests PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(ingot_tests SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+target_link_libraries(ingot_tests PRIVATE
+  ingot::testing ingot::mnn ${ingot_abseil} doctest::doctest Threads::Threads)
+add_test(NAME ingot_tests COMMAND ingot_tests)
