@@ -28,6 +28,9 @@ struct TensorInfo {
   bool has_shape = true;
 };
 
+/// The type and shape, as users write them: `float32[batch,3,?,?]`.
+std::string to_string(const TensorInfo& info);
+
 /// A loaded model. Copies share its weights, and any number of threads may call it at once.
 class Module {
  public:
