@@ -85,6 +85,8 @@ struct Node {
   bool is_product() const { return prim >= Prim::Pool; }
 };
 
+/// Equal for tensors that are certain to hold the same values.
+Fingerprint fingerprint(const Tensor& constant);
 /// Everything about a node but its operands and origin.
 Fingerprint fingerprint(const Node& node);
 
@@ -101,6 +103,8 @@ class Graph {
 
   /// `roots` and all that they depend on, in order.
   std::vector<NodeId> ancestors(const std::vector<NodeId>& roots) const;
+  /// The graph of `root` and its ancestors alone, with `root` as its output.
+  Graph extract(NodeId root) const;
 
   std::vector<NodeId> outputs;
   /// The op calls that nodes came from, such as `conv2d "stem"`.

@@ -86,8 +86,10 @@ struct AxisSplit {
   int64_t inner;
 };
 
-/// A split of one of `outer`'s axes that brings a failed `compose` closer to success. This is how a
-/// loop follows a reshape of a transposed tensor with no copy.
+/// A split of one of `access`'s axes that brings a failed `coordinates` closer to success. This is
+/// how a loop follows a reshape of a transposed tensor with no copy.
+std::optional<AxisSplit> split_for_coordinates(const Strided& access, const Shape& shape);
+/// The same, for a failed `compose`.
 std::optional<AxisSplit> split_to_compose(const Strided& outer, const Strided& inner);
 
 /// The one axis that `coordinate` moves along, if there is exactly one.
