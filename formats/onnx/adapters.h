@@ -1,0 +1,31 @@
+#pragma once
+
+#include "formats/onnx/node.h"
+
+// The ONNX ops that differ from a call of the op table by more than the names of their attributes.
+namespace ingot::onnx::adapt {
+
+void batch_norm(NodeCall& call);
+void bit_shift(NodeCall& call);
+void constant(NodeCall& call);
+void constant_of_shape(NodeCall& call);
+void dropout(NodeCall& call);
+/// Before opset 10, the mask has the type of the data.
+void dropout_7(NodeCall& call);
+void gemm(NodeCall& call);
+void layer_norm(NodeCall& call);
+void mean_variance_norm(NodeCall& call);
+void mod(NodeCall& call);
+/// Before opset 11, a negative index is out of range.
+void one_hot_9(NodeCall& call);
+void resize(NodeCall& call);
+/// Before opset 11, the scales are the second input.
+void resize_9(NodeCall& call);
+void split(NodeCall& call);
+/// Refuses a `stash_type` of `float64`, since narrower inputs are computed in `float32`.
+void stashed(NodeCall& call);
+void swish(NodeCall& call);
+/// Refuses a `dtype` that Ingot lacks when the model is loaded, and not when it is called.
+void typed(NodeCall& call);
+
+}  // namespace ingot::onnx::adapt

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string_view>
+
+#include "expr/program.h"
+
+namespace ingot::onnx {
+
+/// Reads an ONNX model. `path` is the file that it came from, if any, for its external data. The
+/// result does not refer to `bytes`.
+Program read_program(std::string_view bytes, const std::optional<std::filesystem::path>& path);
+
+}  // namespace ingot::onnx

@@ -1,0 +1,228 @@
+#include "formats/onnx/rules.h"
+
+#include <algorithm>
+#include <limits>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "formats/onnx/adapters.h"
+
+namespace ingot::onnx {
+namespace {
+
+// Sorted by name and then by opset. An old form that only has more attributes, such as the
+// `broadcast` of `Add`, needs no rule of its own: the attribute gets it refused.
+std::vector<Rule> make_rules() {
+  constexpr float kLargest = std::numeric_limits<float>::max();
+  constexpr std::string_view kArg = "axis keepdims select_last_index";
+  constexpr std::string_view kReduce = "axes keepdims noop_with_empty_axes";
+  const Attributes keepdims = {{"keepdims", 1}};
+  const Attributes as_matrix = {{"axis", 1}, {"flatten", 1}};
+  const Attributes old_resize = {{"coordinate_mode", "asymmetric"}, {"nearest_mode", "simple"}};
+  // clang-format off
+  return {
+      {"Abs", 1, "abs"},
+      {"Acos", 7, "acos"},
+      {"Acosh", 9, "acosh"},
+      {"Add", 1, "add"},
+      {"And", 1, "logical_and"},
+      {"ArgMax", 1, "argmax", kArg, keepdims},
+      {"ArgMin", 1, "argmin", kArg, keepdims},
+      {"Asin", 7, "asin"},
+      {"Asinh", 9, "asinh"},
+      {"Atan", 7, "atan"},
+      {"Atanh", 9, "atanh"},
+      {"AveragePool", 1, "average_pool",
+       "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides"},
+      {"BatchNormalization", 7, "batch_norm", "epsilon momentum: spatial: training_mode:", {},
+       adapt::batch_norm},
+      {"BitShift", 11, "", "direction:", {}, adapt::bit_shift},
+      {"BitwiseAnd", 18, "bitwise_and"},
+      {"BitwiseNot", 18, "bitwise_not"},
+      {"BitwiseOr", 18, "bitwise_or"},
+      {"BitwiseXor", 18, "bitwise_xor"},
+      // The dropped attributes concern only the 8-bit floats.
+      {"Cast", 6, "cast", "to:dtype round_mode: saturate:", {}, adapt::typed},
+      {"CastLike", 15, "cast_like", "round_mode: saturate:"},
+      {"Ceil", 1, "ceil"},
+      {"Celu", 12, "celu", "alpha"},
+      {"Clip", 6, "clip", "min max", {{"min", -kLargest}, {"max", kLargest}}},
+      {"Clip", 11, "clip"},
+      {"Concat", 4, "concat", "axis"},
+      {"Constant", 1, "", "value: sparse_value: value_float: value_floats: value_int: value_ints:",
+       {}, adapt::constant},
+      {"ConstantOfShape", 9, "full", "value:", {}, adapt::constant_of_shape},
+      {"Conv", 1, "conv", "auto_pad dilations group:groups kernel_shape pads strides"},
+      {"ConvTranspose", 1, "conv_transpose",
+       "auto_pad dilations group:groups kernel_shape output_padding output_shape pads strides"},
+      {"Cos", 7, "cos"},
+      {"Cosh", 9, "cosh"},
+      {"DepthToSpace", 1, "depth_to_space", "blocksize:block_size mode"},
+      {"Div", 1, "divide"},
+      {"Dropout", 7, "identity", "ratio:", {}, adapt::dropout_7},
+      {"Dropout", 10, "identity", "ratio: seed:", {}, adapt::dropout},
+      {"Einsum", 12, "einsum", "equation"},
+      {"Elu", 1, "elu", "alpha"},
+      {"Equal", 1, "equal"},
+      {"Erf", 9, "erf"},
+      {"Exp", 1, "exp"},
+      {"Expand", 8, "expand"},
+      {"Expm1", 29, "expm1"},
+      {"EyeLike", 9, "eye_like", "dtype k", {}, adapt::typed},
+      {"Flatten", 1, "flatten", "axis"},
+      {"Floor", 1, "floor"},
+      {"Gather", 1, "gather", "axis"},
+      {"GatherElements", 11, "gather_elements", "axis"},
+      {"GatherND", 11, "gather_nd", "batch_dims"},
+      {"Gelu", 20, "gelu", "approximate"},
+      {"Gemm", 1, "gemm", "alpha beta transA:transpose_a transB:transpose_b", {}, adapt::gemm},
+      {"GlobalAveragePool", 1, "global_average_pool"},
+      {"GlobalMaxPool", 1, "global_max_pool"},
+      {"Greater", 1, "greater"},
+      {"GreaterOrEqual", 12, "greater_equal"},
+      {"GroupNormalization", 21, "group_norm", "epsilon num_groups:groups stash_type:", {},
+       adapt::stashed},
+      {"HardSigmoid", 1, "hard_sigmoid", "alpha beta"},
+      {"HardSwish", 14, "hard_swish"},
+      {"Hardmax", 1, "hardmax", "axis", as_matrix},
+      {"Hardmax", 13, "hardmax", "axis"},
+      {"Identity", 1, "identity"},
+      {"InstanceNormalization", 1, "instance_norm", "epsilon"},
+      {"IsInf", 10, "isinf", "detect_negative detect_positive"},
+      {"IsNaN", 9, "isnan"},
+      {"LRN", 1, "lrn", "alpha beta bias size"},
+      {"LayerNormalization", 17, "layer_norm", "axis epsilon stash_type:", {}, adapt::layer_norm},
+      {"LeakyRelu", 1, "leaky_relu", "alpha"},
+      {"Less", 1, "less"},
+      {"LessOrEqual", 12, "less_equal"},
+      {"Log", 1, "log"},
+      {"Log1p", 29, "log1p"},
+      {"LogSoftmax", 1, "log_softmax", "axis", as_matrix},
+      {"LogSoftmax", 13, "log_softmax", "axis"},
+      {"LpNormalization", 1, "lp_normalize", "axis p"},
+      {"LpPool", 2, "lp_pool", "auto_pad ceil_mode dilations kernel_shape p pads strides"},
+      {"MatMul", 1, "matmul"},
+      {"MatMulInteger", 10, "matmul_integer"},
+      {"Max", 1, "maximum"},
+      // `storage_order` concerns only the indices, which are refused where something uses them.
+      {"MaxPool", 1, "max_pool",
+       "auto_pad ceil_mode dilations kernel_shape pads storage_order: strides"},
+      {"Mean", 1, "mean_n"},
+      {"MeanVarianceNormalization", 9, "divide", "axes: epsilon:", {}, adapt::mean_variance_norm},
+      {"Min", 1, "minimum"},
+      {"Mish", 18, "mish"},
+      {"Mod", 10, "mod", "fmod:", {}, adapt::mod},
+      {"Mul", 1, "multiply"},
+      {"Neg", 1, "negative"},
+      {"Not", 1, "logical_not"},
+      {"OneHot", 9, "one_hot", "axis", {}, adapt::one_hot_9},
+      {"OneHot", 11, "one_hot", "axis"},
+      {"Or", 1, "logical_or"},
+      {"PRelu", 7, "prelu"},
+      {"Pad", 2, "pad", "mode pads value"},
+      {"Pad", 11, "pad", "mode"},
+      {"Pow", 1, "pow"},
+      {"RMSNormalization", 23, "rms_norm", "axis epsilon stash_type:", {}, adapt::stashed},
+      {"Range", 11, "range", "stash_type:", {}, adapt::stashed},
+      {"Reciprocal", 1, "reciprocal"},
+      {"ReduceL1", 1, "reduce_l1", kReduce, keepdims},
+      {"ReduceL2", 1, "reduce_l2", kReduce, keepdims},
+      {"ReduceLogSum", 1, "reduce_log_sum", kReduce, keepdims},
+      {"ReduceLogSumExp", 1, "reduce_log_sum_exp", kReduce, keepdims},
+      {"ReduceMax", 1, "reduce_max", kReduce, keepdims},
+      {"ReduceMean", 1, "reduce_mean", kReduce, keepdims},
+      {"ReduceMin", 1, "reduce_min", kReduce, keepdims},
+      {"ReduceProd", 1, "reduce_prod", kReduce, keepdims},
+      {"ReduceSum", 1, "reduce_sum", kReduce, keepdims},
+      {"ReduceSumSquare", 1, "reduce_sum_square", kReduce, keepdims},
+      {"Relu", 1, "relu"},
+      {"Reshape", 5, "reshape", "allowzero"},
+      {"Resize", 10, "resize", "mode", old_resize, adapt::resize_9},
+      {"Resize", 11, "resize",
+       "antialias axes coordinate_transformation_mode:coordinate_mode cubic_coeff_a "
+       "exclude_outside extrapolation_value keep_aspect_ratio_policy: mode nearest_mode",
+       {}, adapt::resize},
+      {"Round", 11, "round"},
+      {"Selu", 6, "selu", "alpha gamma"},
+      {"Shape", 1, "shape_of", "start end"},
+      {"Shrink", 9, "shrink", "bias lambd"},
+      {"Sigmoid", 1, "sigmoid"},
+      {"Sign", 9, "sign"},
+      {"Sin", 7, "sin"},
+      {"Sinh", 9, "sinh"},
+      {"Size", 1, "size_of"},
+      {"Slice", 1, "slice", "axes ends starts"},
+      {"Slice", 10, "slice"},
+      {"Softmax", 1, "softmax", "axis", as_matrix},
+      {"Softmax", 13, "softmax", "axis"},
+      {"Softplus", 1, "softplus"},
+      {"Softsign", 1, "softsign"},
+      {"SpaceToDepth", 1, "space_to_depth", "blocksize:block_size mode"},
+      {"Split", 2, "split", "axis split:sizes", {}, adapt::split},
+      {"Split", 13, "split", "axis num_outputs:", {}, adapt::split},
+      {"Sqrt", 1, "sqrt"},
+      {"Squeeze", 1, "squeeze", "axes"},
+      {"Squeeze", 13, "squeeze"},
+      {"Sub", 1, "subtract"},
+      {"Sum", 1, "add_n"},
+      {"Swish", 24, "multiply", "alpha:", {}, adapt::swish},
+      {"Tan", 7, "tan"},
+      {"Tanh", 1, "tanh"},
+      {"ThresholdedRelu", 10, "thresholded_relu", "alpha"},
+      {"Tile", 6, "tile"},
+      {"Transpose", 1, "transpose", "perm"},
+      {"Trilu", 14, "trilu", "upper"},
+      {"Unsqueeze", 1, "unsqueeze", "axes"},
+      {"Unsqueeze", 13, "unsqueeze"},
+      {"Upsample", 7, "resize", "mode scales", old_resize},
+      {"Upsample", 9, "resize", "mode", old_resize, adapt::resize_9},
+      {"Where", 9, "where"},
+      {"Xor", 1, "logical_xor"},
+  };
+  // clang-format on
+}
+
+// The op's name for an attribute of the node, which is empty for one that is dropped.
+std::string_view passed_as(const Rule& rule, std::string_view name) {
+  for (std::string_view rest = rule.attributes; !rest.empty();) {
+    const std::string_view entry = rest.substr(0, rest.find(' '));
+    rest.remove_prefix(std::min(entry.size() + 1, rest.size()));
+    const size_t colon = entry.find(':');
+    if (entry.substr(0, colon) != name) continue;
+    return colon == std::string_view::npos ? entry : entry.substr(colon + 1);
+  }
+  throw Unsupported(text("the attribute ", name));
+}
+
+}  // namespace
+
+const Rule& find_rule(std::string_view op_type, int64_t opset) {
+  static const std::vector<Rule> rules = make_rules();
+  const auto versions = std::ranges::equal_range(rules, op_type, {}, &Rule::op_type);
+  if (versions.empty()) throw Unsupported("");
+  const auto next = std::ranges::upper_bound(versions, opset, {}, &Rule::since);
+  if (next == versions.begin()) {
+    throw Unsupported(text("its form in opset ", opset, "; it is read from ", next->since, " on"));
+  }
+  return *(next - 1);
+}
+
+void apply_rule(const Rule& rule, NodeCall& call) {
+  call.op = rule.op;
+  call.attributes = rule.defaults;
+  for (const AttributeProto& attribute : call.node().attributes) {
+    const std::string_view name = passed_as(rule, attribute.name);
+    if (name.empty()) continue;
+    const auto* const value = std::get_if<Attribute::Value>(&attribute.value);
+    if (value == nullptr) throw Unsupported(text("this kind of value for ", attribute.name));
+    std::erase_if(call.attributes, [&](const Attribute& given) { return given.name == name; });
+    call.attributes.emplace_back(std::string(name), 0).value = *value;
+  }
+  if (rule.adapt != nullptr) rule.adapt(call);
+  if (!call.op.empty()) {
+    call.define(call.outputs, call.op, std::move(call.inputs), std::move(call.attributes));
+  }
+}
+
+}  // namespace ingot::onnx
