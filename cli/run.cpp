@@ -1,0 +1,110 @@
+#include "cli/run.h"
+
+#include <absl/strings/str_format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <numeric>
+#include <utility>
+
+#include "cli/arguments.h"
+#include "cli/files.h"
+#include "cli/labels.h"
+#include "cli/npy.h"
+#include "cli/picture.h"
+#include "cli/tensors.h"
+
+namespace ingot::cli {
+namespace {
+
+// The contents tell the format, since a file's name often lies.
+Var read_input(const std::string& path, const TensorInfo& input, const PixelOptions& pixels) {
+  std::string bytes = read_file(path);
+  if (is_npy(bytes)) return parse_npy(std::move(bytes));
+  if (is_picture(bytes)) return fit_picture(bytes, input, pixels);
+  if (bytes.starts_with("PK\x03\x04")) {
+    throw Error("this is an archive such as .npz; save each array with numpy.save");
+  }
+  throw Error("this is not a .npy, PNG or JPEG file");
+}
+
+std::vector<Var> read_inputs(const Module& model, const RunJob& job) {
+  const auto paths = assign_to_inputs(model.inputs(), job.files);
+  std::vector<Var> inputs;
+  for (const TensorInfo& input : model.inputs()) {
+    const std::optional<std::string>& path = paths[inputs.size()];
+    if (!path) {
+      throw Error(absl::StrFormat("input \"%s\" is missing; give it a file of %s", input.name,
+                                  to_string(input)));
+    }
+    inputs.push_back(about_file(*path, [&] { return read_input(*path, input, job.pixels); }));
+  }
+  return inputs;
+}
+
+void write_outputs(const std::filesystem::path& folder, const std::vector<Var>& outputs) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) {
+    throw Error(
+        absl::StrFormat("cannot make the folder \"%s\": %s", folder.string(), error.message()));
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    write_npy(folder / absl::StrFormat("%d.npy", i), outputs[i]);
+  }
+}
+
+// Up to `count` elements. Integers are printed exactly, which a `double` could not do.
+std::string first_values(const Var& x, size_t count) {
+  std::string list;
+  visit_dtype(x->dtype(), [&]<typename T>(T) {
+    for (size_t i = 0; i < std::min(count, x->getInfo()->size); ++i) {
+      const T value = x->readMap<T>()[i];
+      if constexpr (std::is_integral_v<T>) {
+        list += " " + std::to_string(value);
+      } else {
+        absl::StrAppendFormat(&list, " %.6g", static_cast<double>(value));
+      }
+    }
+  });
+  return list;
+}
+
+std::string summarise(const Var& output) {
+  constexpr size_t kShown = 10;
+  std::string summary = absl::StrFormat("%s: %s\n", output->name(), type_of(output));
+  std::vector<double> values = to_doubles(output);
+  if (values.empty()) return summary;
+  summary += " " + first_values(output, kShown);
+  if (values.size() <= kShown) return summary + "\n";
+
+  summary += " ...\n ";
+  const size_t nans = std::erase_if(values, [](double value) { return std::isnan(value); });
+  if (!values.empty()) {
+    const auto [least, most] = std::ranges::minmax(values);
+    const double mean =
+        std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
+    absl::StrAppendFormat(&summary, " min %.6g, mean %.6g, max %.6g", least, mean, most);
+  }
+  if (nans > 0) absl::StrAppendFormat(&summary, " (%d NaN)", nans);
+  return summary + "\n";
+}
+
+}  // namespace
+
+std::string run(const Module& model, const RunJob& job) {
+  const auto labels = job.labels ? read_labels(*job.labels) : std::vector<std::string>();
+  const std::vector<Var> outputs = model(read_inputs(model, job));
+  compute(outputs);
+
+  if (job.output_folder) write_outputs(*job.output_folder, outputs);
+  if (job.labels) return best_classes(outputs, labels, job.top);
+  std::string report;
+  if (!job.output_folder) {
+    for (const Var& output : outputs) report += summarise(output);
+  }
+  return report;
+}
+
+}  // namespace ingot::cli
