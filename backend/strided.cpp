@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <numeric>
 
 namespace ingot {
 namespace {
@@ -76,15 +75,18 @@ int64_t Strided::at(int64_t index) const {
 }
 
 std::vector<int> Strided::axes_by_stride() const {
-  std::vector<int> order(shape.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<int> order;
+  for (int axis = 0; axis < rank(); ++axis) {
+    if (shape[axis] > 1) order.push_back(axis);
+  }
   std::ranges::sort(order, {}, [&](int axis) { return std::pair(-std::abs(strides[axis]), axis); });
   return order;
 }
 
 Strided Strided::permuted(const std::vector<int>& order) const {
-  Strided map{Shape(order.size()), Shape(order.size()), offset};
+  Strided map{Shape(order.size(), 1), Shape(order.size()), offset};
   for (size_t axis = 0; axis < order.size(); ++axis) {
+    if (order[axis] < 0) continue;
     map.shape[axis] = shape[order[axis]];
     map.strides[axis] = strides[order[axis]];
   }

@@ -30,10 +30,11 @@ struct Strided {
   int64_t footprint() const;
   /// The position of the point that is number `index` in row-major order.
   int64_t at(int64_t index) const;
-  /// The axes from the longest stride to the shortest.
+  /// The axes longer than 1, from the longest stride to the shortest.
   std::vector<int> axes_by_stride() const;
 
-  /// Axis `i` of the result is axis `order[i]` of this map. Omitted axes stay at index 0.
+  /// Axis `i` of the result is axis `order[i]` of this map, or a new axis of extent 1 where that
+  /// is -1. Omitted axes stay at index 0.
   Strided permuted(const std::vector<int>& order) const;
   Strided sliced(int axis, int64_t start, int64_t count, int64_t step = 1) const;
   /// Replaces `axis` by two axes, of which the second has extent `inner`.

@@ -1,0 +1,1 @@
+target_sources(ingot PRIVATE device.cpp)

@@ -32,7 +32,8 @@ class Variable {
   void setName(const std::string& name);
   const std::string& name() const;
 
-  /// These throw while a free dimension, or a value that the shape depends on, is unknown.
+  /// For a computed value, these throw while a free dimension, or a value that the shape depends
+  /// on, is unknown.
   const Shape& shape();
   DType dtype();
   const Info* getInfo();

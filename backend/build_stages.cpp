@@ -1,0 +1,373 @@
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+#include <variant>
+
+#include "backend/passes.h"
+
+namespace ingot {
+namespace {
+
+// These bound a stage's program, and with it the depth to which building one recurses.
+constexpr int kMostNodes = 96;
+constexpr int kMostDepth = 2 * kMostNodes;
+constexpr size_t kMostInstructions = 256;
+// A loop through a concat is cut into a piece for each part. Past this, storing it is simpler.
+constexpr int kMostCuts = 64;
+
+NodeId behind_views(const Graph& graph, NodeId id) {
+  while (graph[id].prim == Prim::View) id = graph[id].operands[0];
+  return id;
+}
+
+// Converting an input again is cheaper than storing it converted.
+bool is_cheap_to_repeat(const Graph& graph, const std::vector<bool>& given, const Node& node) {
+  if (node.prim == Prim::View || node.prim == Prim::Iota) return true;
+  return node.prim == Prim::Map && node.fn == Fn::Cast &&
+         given[behind_views(graph, node.operands[0])];
+}
+
+// The nodes that must be in memory, as far as the graph's structure shows: those that a kernel
+// cannot compute in passing, and those that several loops would each compute.
+std::vector<bool> find_stored(const Graph& graph, const std::vector<bool>& given, bool fuse) {
+  constexpr NodeId kNone = -1;
+  constexpr NodeId kSeveral = -2;
+  std::vector<bool> stored = given;
+  std::vector<NodeId> owner(graph.size(), kNone);
+  std::vector<int> members(graph.size());
+  for (const NodeId output : graph.outputs) {
+    stored[output] = true;
+    owner[output] = kSeveral;
+  }
+  for (NodeId id = graph.size() - 1; id >= 0; --id) {
+    const Node& node = graph[id];
+    if (owner[id] == kNone || given[id]) continue;
+    if (node.is_product() || node.prim == Prim::Reduce) stored[id] = true;
+    if (!stored[id] && node.prim != Prim::View) {
+      // Even unfused, the terms of a product that was spelt out are too many to store.
+      const bool is_term = owner[id] >= 0 && node.fn == Fn::Mul &&
+                           graph[owner[id]].prim == Prim::Reduce &&
+                           graph[owner[id]].origin == node.origin;
+      const bool fits = owner[id] >= 0 && ++members[owner[id]] < kMostNodes;
+      stored[id] = fuse ? !fits && !is_cheap_to_repeat(graph, given, node) : !is_term;
+    }
+    const NodeId root = stored[id] ? id : owner[id];
+    for (const NodeId operand : node.operands) {
+      owner[operand] = owner[operand] == kNone || owner[operand] == root ? root : kSeveral;
+      if (node.is_product() || node.prim == Prim::Gather) {
+        stored[behind_views(graph, operand)] = true;
+      }
+    }
+  }
+  return stored;
+}
+
+// What stops a loop from computing a node in passing, as the remedy for it.
+struct Cut {
+  int axis;
+  int64_t index;
+  NodeId concat;
+};
+struct MustStore {
+  NodeId node;
+};
+using Obstacle = std::variant<AxisSplit, Cut, MustStore>;
+
+// Builds stages from the outputs backwards. A loop that meets an obstacle starts again, with its
+// domain split or cut, or with one more node stored.
+class StageBuilder {
+ public:
+  StageBuilder(const Graph& graph, const std::vector<bool>& given, bool fuse)
+      : graph_(graph), given_(given), stored_(find_stored(graph, given, fuse)) {}
+
+  std::vector<Stage> run() && {
+    std::vector<bool> needed(graph_.size());
+    for (const NodeId output : graph_.outputs) needed[output] = graph_[output].type.size() > 0;
+    std::vector<Stage> stages;
+    for (root_ = graph_.size() - 1; root_ >= 0; --root_) {
+      if (!needed[root_] || given_[root_]) continue;
+      std::vector<Stage> pieces = graph_[root_].is_product() ? std::vector{product()} : loops();
+      for (auto piece = pieces.rbegin(); piece != pieces.rend(); ++piece) {
+        for (const Access* access : piece->reads()) needed[access->tensor] = true;
+        stages.push_back(std::move(*piece));
+      }
+    }
+    std::ranges::reverse(stages);
+    return stages;
+  }
+
+ private:
+  // A part of the root's domain: what each point computes, and where that goes.
+  struct Piece {
+    Strided source;
+    Strided destination;
+  };
+
+  Piece whole() const {
+    const Node& root = graph_[root_];
+    const bool reduces = root.prim == Prim::Reduce;
+    const Strided source = Strided::dense(graph_[reduces ? root.operands[0] : root_].type.shape);
+    Strided destination = Strided::dense(root.type.shape);
+    for (int axis = 0; axis < source.rank(); ++axis) {
+      if (destination.shape[axis] == 1) destination.strides[axis] = 0;
+    }
+    destination.shape = source.shape;
+    const std::vector<int> axes = source.axes_by_stride();
+    return {source.permuted(axes), destination.permuted(axes)};
+  }
+
+  std::vector<Stage> loops() {
+    std::vector<Stage> pieces;
+    std::vector<Piece> pending{whole()};
+    for (int cuts = 0; !pending.empty();) {
+      const Piece piece = std::move(pending.back());
+      pending.pop_back();
+      if (try_loop(piece)) {
+        pieces.push_back(std::move(stage_));
+        continue;
+      }
+      const auto* cut = std::get_if<Cut>(&obstacle_);
+      if (const auto* split = std::get_if<AxisSplit>(&obstacle_)) {
+        pending.push_back({piece.source.split(split->axis, split->inner),
+                           piece.destination.split(split->axis, split->inner)});
+      } else if (cut != nullptr && piece.destination.strides[cut->axis] != 0 &&
+                 (cut->concat == root_ || ++cuts <= kMostCuts)) {
+        const int64_t rest = piece.source.shape[cut->axis] - cut->index;
+        for (const auto& [start, count] : {std::pair(cut->index, rest), {0, cut->index}}) {
+          pending.push_back({piece.source.sliced(cut->axis, start, count),
+                             piece.destination.sliced(cut->axis, start, count)});
+        }
+      } else {
+        stored_[cut != nullptr ? cut->concat : std::get<MustStore>(obstacle_).node] = true;
+        pieces.clear();
+        pending = {whole()};
+        cuts = 0;
+      }
+    }
+    return pieces;
+  }
+
+  void start_stage(const Shape& domain) {
+    stage_ = {.domain = domain};
+    values_.clear();
+    points_.clear();
+    note_origin(graph_[root_]);
+  }
+
+  bool try_loop(const Piece& piece) {
+    const Node& root = graph_[root_];
+    start_stage(piece.source.shape);
+    const bool reduces = root.prim == Prim::Reduce;
+    const int result =
+        reduces ? value(root.operands[0], piece.source, 1) : compute(root_, piece.source, 0);
+    stage_.sinks = {{result, {root_, piece.destination}}};
+    if (reduces) stage_.sinks[0].reduction = root.fn;
+    return result != kBlocked;
+  }
+
+  Stage product() {
+    const Node& root = graph_[root_];
+    const auto channels_last = [&](NodeId id) {
+      const Strided dense = Strided::dense(graph_[id].type.shape);
+      std::vector<int> order(dense.rank());
+      std::iota(order.begin(), order.end(), 0);
+      if (root.prim != Prim::MatMul) std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+      return dense.permuted(order);
+    };
+    const Strided result = channels_last(root_);
+    start_stage(result.shape);
+    Product product{.prim = root.prim, .fn = root.fn, .shape = result.shape};
+    if (root.prim != Prim::MatMul) product.window = root.window();
+    const bool sums_last_axis = root.prim != Prim::Pool && product.window.groups == 1;
+    product.input = product_operand(root.operands[0], channels_last(root.operands[0]), sums_last_axis);
+    if (root.prim != Prim::Pool) {
+      product.weights = product_operand(root.operands[1], channels_last(root.operands[1]), false);
+    }
+    stage_.product = std::move(product);
+    const int value = stage_.emit({.kind = Instruction::Product, .dtype = root.type.dtype});
+    stage_.sinks = {{value, {root_, result}}};
+    return std::move(stage_);
+  }
+
+  Access product_operand(NodeId id, const Strided& positions, bool may_split_last_axis) {
+    Strided refined = positions;
+    while (true) {
+      if (std::optional<Access> access = locate(id, refined)) return std::move(*access);
+      const auto* split = std::get_if<AxisSplit>(&obstacle_);
+      if (split == nullptr || !may_split_last_axis || split->axis < positions.rank() - 1) break;
+      refined = refined.split(split->axis, split->inner);
+    }
+    stored_[id] = true;
+    return {id, positions};
+  }
+
+  static constexpr int kBlocked = -1;
+
+  int block(Obstacle obstacle) {
+    obstacle_ = obstacle;
+    return kBlocked;
+  }
+
+  // Without a split that helps, `id` is stored.
+  int block(const std::optional<AxisSplit>& split, NodeId id) {
+    return split ? block(*split) : block(MustStore{id});
+  }
+
+  void note_origin(const Node& node) {
+    if (node.origin >= 0 && std::ranges::count(stage_.origins, node.origin) == 0) {
+      stage_.origins.push_back(node.origin);
+    }
+  }
+
+  std::optional<Strided> follow(NodeId id, const Strided& positions, const Strided& view) {
+    std::optional<Strided> composed = compose(positions, view);
+    if (!composed) block(split_to_compose(positions, view), id);
+    return composed;
+  }
+
+  // Follows views down to memory.
+  std::optional<Access> locate(NodeId id, Strided positions) {
+    for (; graph_[id].prim == Prim::View && !stored_[id]; id = graph_[id].operands[0]) {
+      std::optional<Strided> composed = follow(id, positions, graph_[id].view());
+      if (!composed) return std::nullopt;
+      positions = std::move(*composed);
+    }
+    stored_[id] = true;
+    return Access{id, std::move(positions)};
+  }
+
+  // The instruction that gives node `id` at `positions`.
+  int value(NodeId id, const Strided& positions, int depth) {
+    const Node& node = graph_[id];
+    if (node.prim == Prim::Constant && node.type.size() == 1) {
+      Instruction literal{.kind = Instruction::Literal, .dtype = node.type.dtype};
+      std::memcpy(&literal.bits, node.tensor().data(), node.type.dtype.bytes());
+      return stage_.emit(std::move(literal));
+    }
+    if (stored_[id]) {
+      return stage_.emit(
+          {.kind = Instruction::Load, .dtype = node.type.dtype, .access = {id, positions}});
+    }
+    const std::pair key(id, positions);
+    if (const auto found = values_.find(key); found != values_.end()) return found->second;
+
+    // Under a broadcast or a sliding window, each element would be computed many times.
+    const bool repeats = !is_cheap_to_repeat(graph_, given_, node) &&
+                         (points_[id] += stage_.size()) > node.type.size();
+    if (repeats || depth > kMostDepth || stage_.code.size() > kMostInstructions) {
+      return block(MustStore{id});
+    }
+    const int result = compute(id, positions, depth);
+    values_.emplace(key, result);
+    return result;
+  }
+
+  int compute(NodeId id, const Strided& positions, int depth) {
+    const Node& node = graph_[id];
+    if (node.prim == Prim::View) {
+      const std::optional<Strided> composed = follow(id, positions, node.view());
+      return composed ? value(node.operands[0], *composed, depth + 1) : kBlocked;
+    }
+    note_origin(node);
+    if (node.prim == Prim::Concat) return concat(id, positions, depth);
+    if (node.prim == Prim::Gather) return gather(id, positions);
+    if (node.prim == Prim::Iota) {
+      return stage_.emit(
+          {.kind = Instruction::Iota, .dtype = node.type.dtype, .access = {-1, positions}});
+    }
+    Instruction map{.dtype = node.type.dtype, .fn = node.fn};
+    for (size_t index = 0; index < node.operands.size(); ++index) {
+      map.operands[index] = value(node.operands[index], positions, depth + 1);
+      if (map.operands[index] == kBlocked) return kBlocked;
+    }
+    return stage_.emit(std::move(map));
+  }
+
+  int concat(NodeId id, const Strided& positions, int depth) {
+    const Node& node = graph_[id];
+    const int64_t extent = node.type.shape[node.index()];
+    const int64_t inner = Strided::dense(node.type.shape).strides[node.index()];
+    const Shape blocks{node.type.size() / (extent * inner), extent, inner};
+    const auto indices = coordinates(positions, blocks);
+    if (!indices) return block(split_for_coordinates(positions, blocks), id);
+
+    // Find the part that holds the first point, and cut the domain where it leaves that part.
+    const Strided& along = (*indices)[1];
+    const std::vector<int64_t>& starts = part_starts(id);
+    const auto part = std::ranges::upper_bound(starts, along.offset) - starts.begin() - 1;
+    const int64_t start = starts[part];
+    const int64_t end = starts[part + 1];
+    if (const auto [lowest, highest] = along.bounds(); lowest < start || highest >= end) {
+      const int axis = along.axes_by_stride()[0];
+      const int64_t stride = along.strides[axis];
+      const auto [low, high] = along.sliced(axis, 0, 1).bounds();
+      const int64_t room = stride > 0 ? end - 1 - high : low - start;
+      const int64_t fitting = std::max<int64_t>(room, 0) / std::abs(stride) + 1;
+      return block(Cut{axis, std::min(fitting, along.shape[axis] - 1), id});
+    }
+    const int64_t skipped = (extent - (end - start)) * inner;
+    Strided inside = positions;
+    inside.offset -= (*indices)[0].offset * skipped + start * inner;
+    for (int axis = 0; axis < inside.rank(); ++axis) {
+      inside.strides[axis] -= (*indices)[0].strides[axis] * skipped;
+    }
+    return value(node.operands[part], inside, depth + 1);
+  }
+
+  const std::vector<int64_t>& part_starts(NodeId concat) {
+    std::vector<int64_t>& starts = part_starts_[concat];
+    if (starts.empty()) {
+      starts.push_back(0);
+      for (const NodeId part : graph_[concat].operands) {
+        starts.push_back(starts.back() + graph_[part].type.shape[graph_[concat].index()]);
+      }
+    }
+    return starts;
+  }
+
+  int gather(NodeId id, const Strided& positions) {
+    const Node& node = graph_[id];
+    Instruction load{.kind = Instruction::Load, .dtype = node.type.dtype};
+    Strided unindexed = node.view();
+    for (size_t axis = 0; axis + 1 < node.operands.size(); ++axis) {
+      std::optional<Access> index = locate(node.operands[axis + 1], positions);
+      if (!index) return kBlocked;
+      load.indices.push_back({std::move(*index), unindexed.strides[axis], unindexed.shape[axis]});
+      unindexed.shape[axis] = 1;
+    }
+    std::optional<Strided> base = follow(id, positions, unindexed);
+    if (!base) return kBlocked;
+    load.access.positions = std::move(*base);
+    std::optional<Access> data = locate(node.operands[0], with_index_axes(load));
+    if (!data) {
+      const auto* split = std::get_if<AxisSplit>(&obstacle_);
+      const bool splits_an_index = split != nullptr && split->axis >= positions.rank();
+      return splits_an_index ? block(MustStore{node.operands[0]}) : kBlocked;
+    }
+    load.access.tensor = data->tensor;
+    set_with_index_axes(load, std::move(data->positions));
+    return stage_.emit(std::move(load));
+  }
+
+  const Graph& graph_;
+  const std::vector<bool>& given_;
+  std::vector<bool> stored_;
+  absl::flat_hash_map<NodeId, std::vector<int64_t>> part_starts_;
+
+  // The attempt in hand.
+  NodeId root_ = 0;
+  Stage stage_;
+  absl::flat_hash_map<std::pair<NodeId, Strided>, int> values_;
+  absl::flat_hash_map<NodeId, int64_t> points_;
+  Obstacle obstacle_;
+};
+
+}  // namespace
+
+std::vector<Stage> build_stages(const Graph& graph, const std::vector<bool>& given, bool fuse) {
+  return StageBuilder(graph, given, fuse).run();
+}
+
+}  // namespace ingot

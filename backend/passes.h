@@ -1,0 +1,49 @@
+#pragma once
+
+#include <vector>
+
+#include "backend/device.h"
+#include "backend/graph.h"
+#include "backend/stage.h"
+
+// The compiler's passes, in the order in which they run. Each has a file of its own.
+namespace ingot {
+
+/// An equivalent graph that is easier to fuse. It has no dead or repeated nodes, no chain of views
+/// that one view could express, no pads, no product that `device` does not accept, and no empty
+/// tensor but an output. Each output is a node of its own, and not a leaf.
+Graph simplify(const Graph& graph, const Device& device);
+
+/// For each node, whether its value is in memory before a run starts: the leaves and, with `fold`,
+/// the functions of constants that are worth computing only once.
+std::vector<bool> find_given(const Graph& graph, bool fold);
+
+/// A stage for each tensor that must be in memory, in an order that can run. With `fuse`, maps,
+/// concats and gathers go into the loop of what consumes them.
+std::vector<Stage> build_stages(const Graph& graph, const std::vector<bool>& given, bool fuse);
+
+/// Joins stages that visit the same points: epilogues, concats written in place, and outputs that
+/// share work.
+void merge_stages(const Graph& graph, std::vector<Stage>& stages);
+
+/// Picks the order in memory of each temporary's axes, and makes all accesses count memory.
+void choose_layouts(const Graph& graph, const Device& device, std::vector<Stage>& stages);
+
+/// Maps the positions of a stage's accesses to `tensor` through `layout`.
+void relocate(Stage& stage, int tensor, const Strided& layout);
+
+struct Schedule {
+  std::vector<Kernel> kernels;
+  /// The tensors that live in a strip's scratch, with their buffers.
+  std::vector<std::pair<NodeId, Buffer>> locals;
+};
+
+/// With `fuse`, groups reductions with what feeds them and consumes them row by row.
+Schedule group_kernels(const Graph& graph, const DeviceTraits& traits, std::vector<Stage> stages,
+                       bool fuse);
+
+/// Gives each buffer of the arena its offset, so that those that are never in use together share
+/// memory. Returns the arena's size.
+int64_t place_in_arena(std::vector<Kernel>& kernels, std::vector<Buffer>& buffers);
+
+}  // namespace ingot

@@ -1,0 +1,172 @@
+#include "backend/plan.h"
+
+#include <chrono>
+#include <cstring>
+
+#include "backend/arena.h"
+#include "backend/passes.h"
+
+namespace ingot {
+namespace {
+
+// Runs a whole graph on the reference evaluator. Its buffers are its inputs and then its outputs.
+class ReferenceKernel : public Executable {
+ public:
+  ReferenceKernel(Graph graph, std::vector<NodeId> inputs)
+      : graph_(std::move(graph)), inputs_(std::move(inputs)) {}
+
+  void run(std::byte* const* addresses) const override {
+    const InputReader read_input = [&](int index) {
+      const auto input = std::ranges::find(inputs_, index, [&](NodeId id) { return graph_[id].index(); });
+      return Tensor::copy_of(graph_[*input].type, addresses[input - inputs_.begin()]);
+    };
+    std::byte* const* destination = addresses + inputs_.size();
+    for (const Tensor& result : evaluate(graph_, graph_.outputs, read_input)) {
+      std::memcpy(*destination++, result.data(), result.type.bytes());
+    }
+  }
+
+ private:
+  Graph graph_;
+  std::vector<NodeId> inputs_;
+};
+
+}  // namespace
+
+CompiledPlan::CompiledPlan(const Graph& graph, const Settings& settings, CompileOptions options) {
+  if (settings.device != nullptr) {
+    compile(graph, settings, options);
+  } else {
+    compile_for_reference(graph, options);
+  }
+  description_.arena_bytes = arena_bytes_;
+}
+
+void CompiledPlan::compile(const Graph& source, const Settings& settings, CompileOptions options) {
+  const Device& device = *settings.device;
+  const Graph graph = simplify(source, device);
+  const std::vector<bool> given = find_given(graph, options.fold);
+  std::vector<Stage> stages = build_stages(graph, given, settings.fuse);
+  if (settings.fuse) merge_stages(graph, stages);
+  choose_layouts(graph, device, stages);
+  Schedule schedule = group_kernels(graph, device.traits(), std::move(stages), settings.fuse);
+
+  std::vector<Buffer> homes(graph.size());
+  for (int index = 0; index < std::ssize(graph.outputs); ++index) {
+    homes[graph.outputs[index]] = {Buffer::Result, index};
+  }
+  for (const auto& [id, buffer] : schedule.locals) homes[id] = buffer;
+
+  // Only the nodes that some kernel touches get a buffer.
+  std::vector<int> buffer_of(graph.size(), -1);
+  const auto assign_buffer = [&](Access& access) {
+    const NodeId id = access.tensor;
+    if (id < 0) return;
+    const Node& node = graph[id];
+    if (buffer_of[id] >= 0) {
+    } else if (node.prim == Prim::Input) {
+      use_argument(node.index());
+      buffer_of[id] = add_buffer(Buffer::Argument, node.index(), node.type);
+    } else if (given[id]) {
+      buffer_of[id] = add_constant({graph, id, std::nullopt, settings}, node.type);
+    } else {
+      buffer_of[id] = add_buffer(homes[id].home, homes[id].place, node.type);
+      if (homes[id].home == Buffer::Local) buffers_.back() = homes[id];
+    }
+    access.tensor = buffer_of[id];
+  };
+  for (Kernel& kernel : schedule.kernels) {
+    if (options.describe) description_.kernels.push_back(describe(kernel, graph, homes, device));
+    kernel.for_each_stage([&](Stage& stage) {
+      stage.for_each_access(assign_buffer);
+      if (!stage.product) return;
+      Product& product = *stage.product;
+      assign_buffer(product.input);
+      if (!product.weights) return;
+      const NodeId id = product.weights->tensor;
+      product.packed = options.fold && given[id] && graph[id].known != Known::AtRun;
+      if (!product.packed) return assign_buffer(*product.weights);
+      product.weights->tensor =
+          add_constant({graph, id, device.packer(product), settings}, graph[id].type);
+    });
+  }
+  arena_bytes_ = place_in_arena(schedule.kernels, buffers_);
+  for (const Kernel& kernel : schedule.kernels) {
+    kernels_.push_back(device.compile(kernel, buffers_, settings.threads));
+  }
+}
+
+void CompiledPlan::compile_for_reference(const Graph& graph, CompileOptions options) {
+  std::vector<NodeId> inputs;
+  for (const NodeId id : graph.ancestors(graph.outputs)) {
+    if (graph[id].prim != Prim::Input) continue;
+    inputs.push_back(id);
+    use_argument(graph[id].index());
+    add_buffer(Buffer::Argument, graph[id].index(), graph[id].type);
+  }
+  Plan::Kernel description{.kind = "reference", .device = "reference", .ops = graph.origins, .results = {}};
+  for (int index = 0; index < std::ssize(graph.outputs); ++index) {
+    add_buffer(Buffer::Result, index, graph[graph.outputs[index]].type);
+    description.results.push_back(to_string(graph[graph.outputs[index]].type));
+  }
+  if (options.describe) description_.kernels.push_back(std::move(description));
+  kernels_.push_back(std::make_unique<ReferenceKernel>(graph, std::move(inputs)));
+}
+
+int CompiledPlan::add_buffer(Buffer::Home home, int64_t place, const TensorType& type) {
+  buffers_.push_back({home, place, type.dtype, type.size()});
+  return static_cast<int>(buffers_.size()) - 1;
+}
+
+int CompiledPlan::add_constant(Derivation derivation, const TensorType& type) {
+  if (derivation.needs_arguments()) {
+    const Graph& graph = derivation.graph();
+    for (NodeId id = 0; id < graph.size(); ++id) {
+      if (graph[id].prim == Prim::Input) use_argument(graph[id].index());
+    }
+    constants_.push_back({nullptr, std::move(derivation)});
+  } else {
+    constants_.push_back({derivation.get(nullptr), std::nullopt});
+  }
+  return add_buffer(Buffer::Constant, std::ssize(constants_) - 1, type);
+}
+
+void CompiledPlan::use_argument(int index) {
+  if (index >= argument_count()) used_arguments_.resize(index + 1);
+  used_arguments_[index] = true;
+}
+
+Binding CompiledPlan::bind(const InputReader& read_constant) const {
+  Binding binding{{}, std::vector<std::byte*>(buffers_.size())};
+  for (size_t index = 0; index < buffers_.size(); ++index) {
+    if (buffers_[index].home != Buffer::Constant) continue;
+    const Constant& constant = constants_[buffers_[index].place];
+    const Storage& contents =
+        constant.derivation ? *binding.constants.emplace_back(constant.derivation->get(read_constant))
+                            : *constant.contents;
+    binding.addresses[index] = contents.data();
+  }
+  return binding;
+}
+
+void CompiledPlan::run(Binding& binding, std::span<const void* const> arguments,
+                       std::span<void* const> results, std::span<double> seconds) const {
+  const ArenaLoan arena(arena_bytes_);
+  for (size_t index = 0; index < buffers_.size(); ++index) {
+    const Buffer& buffer = buffers_[index];
+    std::byte*& address = binding.addresses[index];
+    if (buffer.home == Buffer::Arena) address = arena.data() + buffer.place;
+    if (buffer.home == Buffer::Result) address = static_cast<std::byte*>(results[buffer.place]);
+    if (buffer.home == Buffer::Argument) {
+      address = static_cast<std::byte*>(const_cast<void*>(arguments[buffer.place]));
+    }
+  }
+  using Clock = std::chrono::steady_clock;
+  for (size_t index = 0; index < kernels_.size(); ++index) {
+    const auto start = seconds.empty() ? Clock::time_point() : Clock::now();
+    kernels_[index]->run(binding.addresses.data());
+    if (!seconds.empty()) seconds[index] = std::chrono::duration<double>(Clock::now() - start).count();
+  }
+}
+
+}  // namespace ingot

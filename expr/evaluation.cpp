@@ -1,0 +1,190 @@
+#include "expr/evaluation.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "expr/region.h"
+
+namespace ingot {
+namespace {
+
+void require_written(Slot& slot) {
+  if (slot.role != Slot::kInput || slot.is_written || slot.type.size() == 0) return;
+  slot.is_awaited = true;
+  throw NotYetKnown(text(slot.describe(), " has not been written"));
+}
+
+// Whether a caller's output buffer shares memory with an argument, which the plan must not change.
+bool overlaps(const Slot& result, const Slot& argument) {
+  if (!argument.borrowed && !argument.storage) return false;
+  const std::byte* start = argument.borrowed ? argument.borrowed->data : argument.storage->data();
+  const auto [lowest, highest] = argument.borrowed ? argument.borrowed->positions.bounds()
+                                                   : std::pair<int64_t, int64_t>(0, argument.type.size() - 1);
+  const int64_t bytes = argument.type.dtype.bytes();
+  const std::byte* output = result.borrowed->data;
+  return std::less()(output, start + (highest + 1) * bytes) &&
+         std::less()(start + lowest * bytes, output + result.type.bytes());
+}
+
+// Whether the evaluation that last wrote these slots still stands for them, and only for them.
+bool can_repeat(const Evaluation& evaluation, std::span<const SlotPointer> wanted) {
+  if (evaluation.wanted_count != wanted.size()) return false;
+  for (size_t index = 0; index < evaluation.results.size(); ++index) {
+    const Slot* result = evaluation.results[index].get();
+    if (result == nullptr || result->evaluation.get() != &evaluation ||
+        result->call->last_change() > evaluation.built_at ||
+        (index < wanted.size() && result != wanted[index].get())) {
+      return false;
+    }
+  }
+  const auto is_alive = [](const Evaluation::Source& source) { return source.input.get() != nullptr; };
+  return std::ranges::all_of(evaluation.sources, is_alive) &&
+         std::ranges::all_of(evaluation.arguments, [](const SlotWatch& watch) {
+           return watch.get() != nullptr && is_fresh(*watch.get());
+         });
+}
+
+}  // namespace
+
+Evaluation::Evaluation(const Region& region, std::shared_ptr<const CompiledPlan> compiled)
+    : plan(std::move(compiled)),
+      arguments(region.arguments().begin(), region.arguments().end()),
+      results(region.results().begin(), region.results().end()),
+      wanted_count(region.wanted_count()),
+      built_at(next_stamp()),
+      argument_addresses_(arguments.size()),
+      result_addresses_(results.size()) {
+  bool may_repeat = false;
+  for (int index = 0; index < std::ssize(arguments); ++index) {
+    const SlotPointer& argument = region.arguments()[index];
+    const bool used = plan->uses_argument(index);
+    if (argument->role == Slot::kInput) sources.push_back({arguments[index], used});
+    if (!argument->evaluation) continue;
+    may_repeat = true;
+    for (const Source& source : argument->evaluation->sources) {
+      sources.push_back({source.input, used && source.needs_contents});
+    }
+  }
+  if (may_repeat) {
+    const auto input_of = [](const Source& source) { return source.input.get(); };
+    std::ranges::sort(sources, {}, [&](const Source& source) {
+      return std::pair(reinterpret_cast<uintptr_t>(input_of(source)), !source.needs_contents);
+    });
+    sources.erase(std::ranges::unique(sources, {}, input_of).begin(), sources.end());
+  }
+  binding = plan->bind([&](int index) {
+    const Slot& constant = *region.arguments()[index];
+    return Tensor{constant.type, constant.storage};
+  });
+}
+
+void Evaluation::run(std::span<double> seconds) {
+  for (int index = 0; index < std::ssize(arguments); ++index) {
+    if (!plan->uses_argument(index)) continue;
+    require_written(*arguments[index].get());
+    argument_addresses_[index] = argument_address(*arguments[index].get());
+  }
+  for (size_t index = 0; index < results.size(); ++index) {
+    Slot& result = *results[index].get();
+    if (result.borrowed && result.borrowed->positions.shape != result.type.shape) {
+      fail("the buffer bound to ", result.describe(), " is for the shape ",
+           to_string(result.borrowed->positions.shape), "; bind it again");
+    }
+    const auto clashes = [&](const SlotWatch& argument) { return overlaps(result, *argument.get()); };
+    const bool detour = result.borrowed && std::ranges::any_of(arguments, clashes);
+    result_addresses_[index] = detour ? result.own_data() : result.dense_data();
+  }
+
+  ran_at = 0;
+  plan->run(binding, argument_addresses_, result_addresses_, seconds);
+
+  for (size_t index = 0; index < results.size(); ++index) {
+    const Slot& result = *results[index].get();
+    const auto* next = static_cast<const std::byte*>(result_addresses_[index]);
+    if (!result.borrowed || next == result.borrowed->data) continue;
+    const int64_t bytes = result.type.dtype.bytes();
+    for_each_position(result.borrowed->positions, [&](int64_t position) {
+      std::memcpy(result.borrowed->data + position * bytes, std::exchange(next, next + bytes), bytes);
+    });
+  }
+  ran_at = next_stamp();
+}
+
+bool is_fresh(const Slot& slot) {
+  if (slot.role != Slot::kResult) return true;
+  if (!slot.evaluation) return false;
+  const Stamp ran_at = slot.evaluation->ran_at;
+  return ran_at > ShapeClock::last_tick_of_all() && ran_at > slot.resized_at &&
+         std::ranges::all_of(slot.evaluation->sources, [&](const Evaluation::Source& source) {
+           const Slot* input = source.input.get();
+           return input != nullptr &&
+                  ran_at > (source.needs_contents ? input->written_at : input->resized_at);
+         });
+}
+
+void freeze_if_final(Slot& slot) {
+  const auto is_writable = [](const Evaluation::Source& source) {
+    return source.input.get()->role == Slot::kInput && source.input.get()->handles > 0;
+  };
+  if (!slot.borrowed && std::ranges::none_of(slot.evaluation->sources, is_writable)) {
+    slot.drop_history();
+  }
+}
+
+void evaluate(std::span<const SlotPointer> wanted) {
+  using Request = absl::InlinedVector<SlotPointer, 2>;
+  const auto stale_of = [](std::span<const SlotPointer> slots) {
+    Request stale;
+    for (const SlotPointer& slot : slots) {
+      if (!is_fresh(*slot)) stale.push_back(slot);
+    }
+    return stale;
+  };
+  for (const SlotPointer& slot : wanted) {
+    require_type(*slot);
+    require_written(*slot);
+  }
+
+  // Where settings differ, a request waits under another for the values that it lacks.
+  absl::InlinedVector<Request, 2> requests{stale_of(wanted)};
+  while (!requests.empty()) {
+    const Request& request = requests.back();
+    if (request.empty()) {
+      requests.pop_back();
+      if (!requests.empty()) requests.back() = stale_of(requests.back());
+      continue;
+    }
+    if (request[0]->evaluation && can_repeat(*request[0]->evaluation, request)) {
+      request[0]->evaluation->run();
+      requests.back().clear();
+      continue;
+    }
+    const Region region(request, true);
+    if (!region.missing().empty()) {
+      requests.push_back(stale_of(region.missing()));
+      continue;
+    }
+    const auto evaluation = std::make_shared<Evaluation>(region, region.plan());
+    for (const SlotPointer& result : region.results()) result->evaluation = evaluation;
+    evaluation->run();
+    // Other threads may come to share a value of constants alone, so it must not change later.
+    for (const SlotPointer& result : region.results()) {
+      if (evaluation->sources.empty()) freeze_if_final(*result);
+    }
+    requests.back() = stale_of(request);
+  }
+}
+
+Tensor read_for_shape(const SlotPointer& slot) {
+  if (slot->role == Slot::kInput) slot->feeds_shape = true;
+  evaluate({&slot, 1});
+  if (slot->role == Slot::kConstant) return {slot->type, slot->storage};
+  if (slot->evaluation) {
+    for (const Evaluation::Source& source : slot->evaluation->sources) {
+      source.input.get()->feeds_shape |= source.needs_contents;
+    }
+  }
+  return slot->snapshot();
+}
+
+}  // namespace ingot

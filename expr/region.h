@@ -1,0 +1,56 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "backend/plan.h"
+#include "expr/slot.h"
+
+namespace ingot {
+
+/// The calls that one plan covers: those behind some results, back to inputs, constants, values
+/// that are at hand, and calls with other settings.
+class Region {
+ public:
+  /// `wanted` have up-to-date types. Those whose settings do not go with the first one's are left
+  /// out. With `reuse`, a result that is still fresh counts as at hand.
+  Region(std::span<const SlotPointer> wanted, bool reuse);
+
+  /// What the plan writes: the wanted results, then the other outputs of its models.
+  const std::vector<SlotPointer>& results() const { return results_; }
+  size_t wanted_count() const { return wanted_count_; }
+  const std::vector<SlotPointer>& arguments() const { return arguments_; }
+  /// The arguments that another plan must compute first.
+  const std::vector<SlotPointer>& missing() const { return missing_; }
+
+  /// From the plan cache, if it is there.
+  std::shared_ptr<const CompiledPlan> plan() const;
+  /// Compiled afresh, with the names that the values have now.
+  std::shared_ptr<const CompiledPlan> described_plan() const;
+
+ private:
+  bool adopt_settings(const Settings& other);
+  void add_history(const SlotPointer& root, bool reuse);
+  int number_of(const Slot& slot) const;
+  Graph trace(bool with_labels) const;
+
+  Settings settings_;
+  std::vector<SlotPointer> results_;
+  size_t wanted_count_ = 0;
+  std::vector<SlotPointer> arguments_;
+  std::vector<SlotPointer> missing_;
+  /// Each follows the calls that it depends on.
+  std::vector<std::shared_ptr<Call>> calls_;
+  /// Values are numbered as they are met. An argument's number is `-1 - index`.
+  absl::flat_hash_map<const Slot*, int> numbers_;
+  int result_count_ = 0;
+  Fingerprint key_;
+};
+
+/// The address of an argument's first byte, as the plan expects it.
+const void* argument_address(Slot& slot);
+
+}  // namespace ingot

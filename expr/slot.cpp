@@ -1,0 +1,109 @@
+#include "expr/slot.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "expr/evaluation.h"
+
+namespace ingot {
+namespace {
+
+std::atomic<Stamp> latest_stamp = 0;
+std::atomic<Stamp> latest_tick_of_all = 0;
+
+}  // namespace
+
+Stamp next_stamp() { return latest_stamp.fetch_add(1, std::memory_order_relaxed) + 1; }
+
+std::shared_ptr<ShapeClock> ShapeClock::join(const std::shared_ptr<ShapeClock>& a,
+                                             const std::shared_ptr<ShapeClock>& b) {
+  if (!a || !b || a == b) return a ? a : b;
+  const auto root_of = [](const std::shared_ptr<ShapeClock>* clock) {
+    while ((*clock)->parent_) clock = &(*clock)->parent_;
+    return *clock;
+  };
+  std::shared_ptr<ShapeClock> root = root_of(&a);
+  std::shared_ptr<ShapeClock> other = root_of(&b);
+  if (root == other) return root;
+  if (root->rank_ < other->rank_) std::swap(root, other);
+  root->rank_ = std::max(root->rank_, other->rank_ + 1);
+  root->last_tick_ = std::max(root->last_tick_, other->last_tick_);
+  other->parent_ = root;
+  return root;
+}
+
+void ShapeClock::tick_all() { latest_tick_of_all = next_stamp(); }
+
+Stamp ShapeClock::last_tick_of_all() { return latest_tick_of_all.load(std::memory_order_relaxed); }
+
+void ShapeClock::tick() {
+  if (parent_) return parent_->tick();
+  last_tick_ = next_stamp();
+}
+
+Stamp ShapeClock::last_tick() const { return parent_ ? parent_->last_tick() : last_tick_; }
+
+std::string Slot::describe() const {
+  constexpr const char* kRoles[] = {"input", "constant", "computed value"};
+  return text(kRoles[role], label.empty() ? "" : text(" \"", label, "\""), " (", to_string(type), ")");
+}
+
+void Slot::update_info() {
+  const bool is_free = std::ranges::count(type.shape, -1) > 0;
+  info = {format, {type.shape.begin(), type.shape.end()}, type.dtype,
+          static_cast<size_t>(is_free ? 0 : type.size())};
+}
+
+std::byte* Slot::own_data() {
+  const int64_t bytes = type.bytes();
+  if (!storage || storage->bytes() != bytes) {
+    storage.reset();
+    storage = std::make_shared<Storage>(bytes);
+  }
+  return storage->data();
+}
+
+std::byte* Slot::dense_data() {
+  return borrowed && borrowed->positions.is_contiguous() ? borrowed->data : own_data();
+}
+
+Tensor Slot::snapshot() {
+  if (role != kInput || !borrowed || borrowed->positions.is_contiguous()) {
+    return Tensor::copy_of(type, dense_data());
+  }
+  Tensor copy = Tensor::allocate(type);
+  const int64_t bytes = type.dtype.bytes();
+  std::byte* next = copy.data();
+  for_each_position(borrowed->positions, [&](int64_t position) {
+    std::memcpy(std::exchange(next, next + bytes), borrowed->data + position * bytes, bytes);
+  });
+  return copy;
+}
+
+void Slot::drop_history() {
+  role = kConstant;
+  if (call) {
+    for (std::weak_ptr<Slot>& result : call->results) {
+      if (result.lock().get() == this) result.reset();
+    }
+  }
+  call.reset();
+  evaluation.reset();
+}
+
+// Taking over the operands of each call that is about to die keeps a long chain off the stack.
+Call::~Call() {
+  while (!operands.empty()) {
+    const SlotPointer operand = std::move(operands.back());
+    operands.pop_back();
+    if (operand.use_count() != 1 || operand->call.use_count() != 1) continue;
+    for (SlotPointer& inherited : operand->call->operands) operands.push_back(std::move(inherited));
+    operand->call->operands.clear();
+  }
+}
+
+Stamp Call::last_change() const {
+  return std::max(clock ? clock->last_tick() : 0, ShapeClock::last_tick_of_all());
+}
+
+}  // namespace ingot

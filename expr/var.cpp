@@ -1,0 +1,227 @@
+#include "ingot/var.h"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+
+#include "expr/evaluation.h"
+#include "expr/slot.h"
+
+namespace ingot {
+namespace {
+
+Slot& require_input(Variable& variable, const char* function) {
+  Slot& slot = slot_of(variable);
+  if (slot.role != Slot::kInput) fail(function, ": ", slot.describe(), " is not an input");
+  return slot;
+}
+
+void require_dtype(const Slot& slot, std::optional<DType> expected, const char* function) {
+  if (!expected || *expected == slot.type.dtype) return;
+  fail(function, "<", expected->name(), ">: ", slot.describe(), " has another type");
+}
+
+void note_resize(Slot& input) {
+  input.written_at = input.resized_at = next_stamp();
+  input.clock->tick();
+}
+
+void note_write(Slot& input) {
+  input.is_written = true;
+  input.written_at = next_stamp();
+  if (std::exchange(input.is_awaited, false) || input.feeds_shape) note_resize(input);
+}
+
+void check_input_shape(Shape shape) {
+  std::ranges::replace(shape, -1, 1);
+  element_count(shape);
+}
+
+Strided positions_for(const Slot& slot, const void* data, const std::vector<int64_t>& byte_strides) {
+  const int64_t bytes = slot.type.dtype.bytes();
+  Strided positions = Strided::dense(slot.type.shape);
+  if (!byte_strides.empty() && std::ssize(byte_strides) != positions.rank()) {
+    fail("bind: ", slot.describe(), " needs ", positions.rank(), " strides, not ", byte_strides.size());
+  }
+  bool aligned = reinterpret_cast<uintptr_t>(data) % bytes == 0;
+  for (size_t axis = 0; axis < byte_strides.size(); ++axis) {
+    aligned &= byte_strides[axis] % bytes == 0;
+    positions.strides[axis] = byte_strides[axis] / bytes;
+  }
+  if (!aligned) {
+    fail("bind: the address and strides for ", slot.describe(), " must be multiples of ", bytes,
+         " bytes");
+  }
+  return positions;
+}
+
+}  // namespace
+
+void Variable::setName(const std::string& name) { slot_of(*this).label = name; }
+
+const std::string& Variable::name() const { return static_cast<const Slot*>(this)->label; }
+
+Dimensionformat Variable::order() const { return static_cast<const Slot*>(this)->format; }
+
+const Shape& Variable::shape() {
+  Slot& slot = slot_of(*this);
+  return slot.role == Slot::kInput ? slot.type.shape : require_type(slot).shape;
+}
+
+DType Variable::dtype() {
+  Slot& slot = slot_of(*this);
+  return slot.role == Slot::kInput ? slot.type.dtype : require_type(slot).dtype;
+}
+
+const Variable::Info* Variable::getInfo() {
+  Slot& slot = slot_of(*this);
+  const Shape& extents = shape();
+  if (std::ranges::any_of(extents, [](int64_t n) { return n > std::numeric_limits<int>::max(); })) {
+    fail("getInfo: an extent of ", slot.describe(), " does not fit in int; use shape()");
+  }
+  // Threads may share a constant, so its record is written only once.
+  std::call_once(slot.info_started, [&] { slot.update_info(); });
+  if (slot.info.type != slot.type.dtype || !std::ranges::equal(slot.info.dim, extents)) {
+    slot.update_info();
+  }
+  return &slot.info;
+}
+
+const void* Variable::read(std::optional<DType> expected) {
+  Slot& slot = slot_of(*this);
+  require_type(slot);
+  require_dtype(slot, expected, "readMap");
+  const SlotPointer self = slot.shared_from_this();
+  evaluate({&self, 1});
+  if (slot.role == Slot::kInput && slot.borrowed && !slot.borrowed->positions.is_contiguous()) {
+    std::memcpy(slot.own_data(), slot.snapshot().data(), slot.type.bytes());
+  }
+  return slot.dense_data();
+}
+
+void* Variable::write(std::optional<DType> expected) {
+  Slot& slot = require_input(*this, "writeMap");
+  require_type(slot);
+  require_dtype(slot, expected, "writeMap");
+  if (slot.borrowed && !slot.borrowed->positions.is_contiguous()) {
+    fail("writeMap: ", slot.describe(), " is bound with strides; change that buffer and bind again");
+  }
+  void* data = slot.dense_data();
+  note_write(slot);
+  slot.is_mapped = true;
+  return data;
+}
+
+void Variable::unMap() {
+  Slot& slot = slot_of(*this);
+  if (slot.role == Slot::kInput && std::exchange(slot.is_mapped, false)) note_write(slot);
+}
+
+bool Variable::resize(const Shape& shape) {
+  Slot& slot = require_input(*this, "resize");
+  if (shape == slot.type.shape) return true;
+  check_input_shape(shape);
+  slot.type.shape = shape;
+  slot.borrowed.reset();
+  slot.is_written = slot.is_mapped = false;
+  note_resize(slot);
+  return true;
+}
+
+void Variable::bind(const void* data, const std::vector<int64_t>& byte_strides) {
+  Slot& slot = slot_of(*this);
+  if (slot.role == Slot::kConstant) fail("bind: ", slot.describe(), " cannot change");
+  require_type(slot);
+  std::optional<Borrowed> borrowed;
+  if (data != nullptr) {
+    borrowed = {static_cast<std::byte*>(const_cast<void*>(data)), positions_for(slot, data, byte_strides)};
+  }
+  const auto layout_of = [&](const std::optional<Borrowed>& buffer) {
+    return buffer ? buffer->positions : Strided::dense(slot.type.shape);
+  };
+  const bool same_layout = layout_of(borrowed) == layout_of(slot.borrowed);
+  slot.borrowed = std::move(borrowed);
+  if (slot.role == Slot::kResult) {
+    slot.resized_at = next_stamp();
+    return;
+  }
+  note_write(slot);
+  slot.is_written = data != nullptr;
+  slot.is_mapped = false;
+  // Strides are compiled into a plan.
+  if (!same_layout) note_resize(slot);
+}
+
+bool Variable::input(const Var& source) {
+  Slot& slot = require_input(*this, "input");
+  if (source.get() == this) return true;
+  const void* data = source->readMap<void>();
+  const TensorType type = slot_pointer(source)->type;
+  if (type.dtype != slot.type.dtype) {
+    fail("input: ", slot.describe(), " cannot take ", to_string(type), "; cast it first");
+  }
+  resize(type.shape);
+  // A borrowed buffer is the caller's, and is not ours to overwrite.
+  if (slot.borrowed) bind(nullptr);
+  std::memmove(slot.own_data(), data, type.bytes());
+  note_write(slot);
+  return true;
+}
+
+Var::Var(std::shared_ptr<Variable> variable) : variable_(std::move(variable)) {
+  if (variable_) slot_of(*variable_).handles.fetch_add(1, std::memory_order_relaxed);
+}
+
+Var::~Var() {
+  if (variable_) slot_of(*variable_).handles.fetch_sub(1, std::memory_order_relaxed);
+}
+
+Variable* Var::operator->() const {
+  if (!variable_) fail("this Var is null");
+  return variable_.get();
+}
+
+bool Var::fix(InputType type) const {
+  Slot& slot = slot_of(*operator->());
+  const Slot::Role role = type == INPUT ? Slot::kInput : Slot::kConstant;
+  if (slot.role == role) return true;
+  variable_->readMap<void>();
+
+  // Plans have folded a constant's storage, and a borrowed buffer may go away.
+  if (slot.borrowed || (slot.role == Slot::kConstant && type == INPUT)) {
+    slot.storage = slot.snapshot().storage;
+    slot.borrowed.reset();
+  }
+  if (const auto& clock = slot.call ? slot.call->clock : slot.clock) clock->tick();
+  slot.drop_history();
+  slot.role = role;
+  slot.clock.reset();
+  if (type == INPUT) {
+    slot.clock = std::make_shared<ShapeClock>();
+    slot.is_written = true;
+    ShapeClock::tick_all();
+  }
+  return true;
+}
+
+Var make_input(const Shape& shape, DType dtype, Dimensionformat order) {
+  check_input_shape(shape);
+  auto slot = std::make_shared<Slot>();
+  slot->role = Slot::kInput;
+  slot->type = {dtype, shape};
+  slot->format = order;
+  slot->clock = std::make_shared<ShapeClock>();
+  return Var(std::move(slot));
+}
+
+Var make_constant(const void* data, const Shape& shape, DType dtype, Dimensionformat order) {
+  auto slot = std::make_shared<Slot>();
+  slot->role = Slot::kConstant;
+  slot->type = {dtype, shape};
+  slot->format = order;
+  if (data == nullptr && slot->type.size() > 0) fail("the data of ", slot->describe(), " is null");
+  slot->storage = Tensor::copy_of(slot->type, data).storage;
+  return Var(std::move(slot));
+}
+
+}  // namespace ingot
