@@ -1,0 +1,143 @@
+#include <algorithm>
+#include <cmath>
+
+#include "expr/ops/formulas.h"
+#include "expr/ops/table.h"
+
+namespace ingot {
+namespace {
+
+Shape shape_argument(const OpCall& call, size_t input) {
+  Shape shape = required_list(call, input, "shape");
+  for (const int64_t extent : shape) {
+    if (extent < 0) fail("shape has the negative extent ", extent);
+  }
+  return shape;
+}
+
+Op filled_shape(const char* name, int number) {
+  return {name, "shape?", "shape dtype", [number](const OpCall& call) {
+            const DType dtype = call.dtype("dtype", DType::Float32);
+            return filled(call.trace(), number, dtype, shape_argument(call, 0));
+          }};
+}
+
+Op filled_like(const char* name, int number) {
+  return {name, "x", "", [number](const OpCall& call) {
+            return filled(call.trace(), number, call[0].dtype(), call[0].shape());
+          }};
+}
+
+Value full(const OpCall& call) {
+  return broadcast_to(as_scalar("value", call[0]), shape_argument(call, 1));
+}
+
+template <typename T>
+T read_number(const Value& x) {
+  return read(x).to_vector<T>()[0];
+}
+
+// The number of steps from `start` to `limit`, rounded up.
+double count_steps(const Value& start, const Value& limit, const Value& step) {
+  const double stride = read_number<double>(step);
+  if (stride == 0) fail("step is 0");
+  if (start.dtype().is_float()) {
+    return std::ceil((read_number<double>(limit) - read_number<double>(start)) / stride);
+  }
+  // 128 bits hold the distance between any two 64-bit integers exactly.
+  __extension__ using Wide = __int128;
+  const auto exact = [](const Value& x) {
+    return x.dtype().is_unsigned() ? Wide{read_number<uint64_t>(x)} : Wide{read_number<int64_t>(x)};
+  };
+  const Wide distance = exact(limit) - exact(start);
+  return static_cast<double>((distance + exact(step) - (stride > 0 ? 1 : -1)) / exact(step));
+}
+
+Value range(const OpCall& call) {
+  const Value start = as_scalar("start", call[0]);
+  const Value limit = as_scalar("limit", call[1]);
+  const Value step = call[2] ? as_scalar("step", call[2]) : scalar_like(start, 1);
+  require_same_dtype("start", start, "limit", limit);
+  require_same_dtype("start", start, "step", step);
+  const double steps = count_steps(start, limit, step);
+  if (!(steps < 0x1p53)) fail("the range would have ", steps, " elements");
+  const Value index = iota(call.trace(), static_cast<int64_t>(std::max(steps, 0.0)), DType::Int64);
+  return cast(cast(index, arithmetic_type(start.dtype())) * widen(step) + widen(start),
+              start.dtype());
+}
+
+Value one_hot(const OpCall& call) {
+  const auto depth = read_number<int64_t>(as_scalar("depth", call[1]));
+  if (depth < 0) fail("depth is ", depth, " but must not be negative");
+  if (call[2].size() != 2) fail("values is ", to_string(call[2]), " but must be [off, on]");
+  const Value values = reshape(call[2], {2});
+  const int rank = call[0].rank() + 1;
+  const int axis = normalize_axis(call.integer("axis", -1), rank);
+
+  const Value given = cast(insert_axis(call[0], axis), DType::Int64);
+  const Value hot = select(below(given, 0), given + depth, given);
+  const Value classes = along_axis(iota(call.trace(), depth, DType::Int64), axis, rank);
+  return select(equal(hot, classes), slice(values, 0, 1, 1), slice(values, 0, 0, 1));
+}
+
+// For each element of the last two axes, its column minus its row.
+Value diagonal_numbers(const Value& x) {
+  return iota(x.trace(), x.dim(-1), DType::Int64) -
+         insert_axis(iota(x.trace(), x.dim(-2), DType::Int64), 1);
+}
+
+Value eye_like(const OpCall& call) {
+  require_rank("input", call[0], 2);
+  const Value diagonals = diagonal_numbers(call[0]);
+  return cast(equal(diagonals, scalar_like(diagonals, call.integer("k", 0))),
+              call.dtype("dtype", call[0].dtype()));
+}
+
+Value trilu(const OpCall& call) {
+  const Value x = call[0];
+  require_min_rank("input", x, 2);
+  const int64_t k = integer_argument(call, 1, "k", 0);
+  const Value diagonals = diagonal_numbers(x);
+  const Value dropped = call.flag("upper", true) ? below(diagonals, k) : above(diagonals, k);
+  return select(dropped, scalar_like(x, 0), x);
+}
+
+// Extents as a constant of the call's `dtype`, which must be able to hold them.
+Value extents(const OpCall& call, const Shape& shape, const Shape& numbers) {
+  const DType dtype = call.dtype("dtype", DType::Int64);
+  for (const int64_t number : numbers) scalar_tensor(number, dtype);
+  return constant(call.trace(), Tensor::of<int64_t>(shape, numbers).cast(dtype));
+}
+
+Value shape_of(const OpCall& call) {
+  const Shape& shape = call[0].shape();
+  const int64_t rank = call[0].rank();
+  const auto clamped = [rank](int64_t axis) {
+    return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
+  };
+  const int64_t start = clamped(call.integer("start", 0));
+  const int64_t end = std::max(start, clamped(call.integer("end", rank)));
+  return extents(call, {end - start}, Shape(shape.begin() + start, shape.begin() + end));
+}
+
+Value size_of(const OpCall& call) { return extents(call, {}, {call[0].size()}); }
+
+}  // namespace
+
+OpList creation_ops() {
+  return {
+      filled_shape("zeros", 0),
+      filled_shape("ones", 1),
+      filled_like("zeros_like", 0),
+      filled_like("ones_like", 1),
+      {"full", "value shape?", "shape", full},
+      {"range", "start limit step?", "", range},
+      {"one_hot", "indices depth values", "axis", one_hot},
+      {"eye_like", "x", "k dtype", eye_like},
+      {"trilu", "x k?", "k upper", trilu},
+      {"shape_of", "x", "start end dtype", shape_of},
+      {"size_of", "x", "dtype", size_of},
+  };
+}
+
+}  // namespace ingot

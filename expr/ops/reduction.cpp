@@ -1,0 +1,141 @@
+#include <algorithm>
+
+#include "expr/ops/formulas.h"
+#include "expr/ops/table.h"
+
+namespace ingot {
+namespace {
+
+using Axes = std::vector<int>;
+
+// `formula` keeps the axes that it folds, and may give a wider type than `x` has.
+Op reduction(const char* name, Value (*formula)(const Value& x, const Axes& axes),
+             std::optional<DType> result_type = {}) {
+  return {name, "x axes?", "axes keepdims noop_with_empty_axes", [=](const OpCall& call) {
+            const Value x = call[0];
+            Axes axes = normalize_axes(optional_list(call, 1, "axes").value_or(Shape{}), x.rank());
+            if (axes.empty() && !call.flag("noop_with_empty_axes")) axes = axis_range(0, x.rank());
+            std::sort(axes.begin(), axes.end());
+            const Value folded = cast(formula(x, axes), result_type.value_or(x.dtype()));
+            return call.flag("keepdims") ? folded : drop_axes(folded, axes);
+          }};
+}
+
+template <Fn kFn>
+Value fold(const Value& x, const Axes& axes) {
+  return reduce(kFn, widen(x), axes);
+}
+
+template <Fn kFn>
+Value fold_conditions(const Value& x, const Axes& axes) {
+  return reduce(kFn, as_condition("input", x), axes);
+}
+
+// The sum of narrow integers would wrap, and their type may not hold the count.
+Value reduce_mean(const Value& x, const Axes& axes) {
+  if (x.dtype().is_float()) return mean(widen(x), axes);
+  return mean(cast(x, x.dtype().is_unsigned() ? DType::UInt64 : DType::Int64), axes);
+}
+
+Value reduce_l1(const Value& x, const Axes& axes) { return sum(abs(widen(x)), axes); }
+Value reduce_l2(const Value& x, const Axes& axes) { return sqrt(sum(square(as_real(x)), axes)); }
+Value reduce_sum_square(const Value& x, const Axes& axes) { return sum(square(widen(x)), axes); }
+Value reduce_log_sum(const Value& x, const Axes& axes) { return log(sum(as_real(x), axes)); }
+
+Value reduce_log_sum_exp(const Value& input, const Axes& axes) {
+  const Value x = as_real(input);
+  const Value largest = reduce(Fn::Max, x, axes);
+  // Subtracting an infinite maximum would turn an infinite result into NaN.
+  const Value shift = select(is_finite(largest), largest, scalar_like(x, 0));
+  return log(sum(exp(x - shift), axes)) + shift;
+}
+
+Value reduce_variance(const Value& input, const Axes& axes) {
+  const Value x = as_real(input);
+  return mean(square(x - mean(x, axes)), axes);
+}
+
+Value positions(const Value& x, int axis) {
+  const DType dtype = x.dim(axis) <= INT32_MAX ? DType::Int32 : DType::Int64;
+  return along_axis(iota(x.trace(), x.dim(axis), dtype), axis, x.rank());
+}
+
+// Two plain reductions: the extreme, and then the nearest position that holds it. A NaN makes the
+// extreme NaN, which equals nothing, so NaNs are matched apart.
+Value find_extreme(Fn fn, const Value& x, int axis, bool last) {
+  Value found = equal(x, reduce(fn, x, {axis}));
+  if (x.dtype().is_float()) found = map(Fn::Or, {found, not_equal(x, x)});
+  const Value index = positions(x, axis);
+  const Value nowhere = scalar_like(index, last ? -1 : x.dim(axis));
+  return reduce(last ? Fn::Max : Fn::Min, select(found, index, nowhere), {axis});
+}
+
+Op arg_extreme(const char* name, Fn fn) {
+  return {name, "x", "axis keepdims select_last_index dtype", [fn](const OpCall& call) {
+            const Value x = call[0];
+            const int axis = normalize_axis(call.integer("axis", 0), x.rank());
+            if (x.dim(axis) == 0) fail("axis ", axis, " of ", to_string(x), " is empty");
+            const DType dtype = call.dtype("dtype", DType::Int64);
+            scalar_tensor(x.dim(axis) - 1, dtype);  // Throws if the type cannot hold each index.
+            const Value index =
+                cast(find_extreme(fn, widen(x), axis, call.flag("select_last_index")), dtype);
+            return call.flag("keepdims") ? index : drop_axes(index, {axis});
+          }};
+}
+
+// A formula that rescales each row of a float tensor.
+Op row_formula(const char* name, Value (*formula)(const Value& x, int axis)) {
+  return {name, "x", "axis flatten", [formula](const OpCall& call) {
+            // A tensor of rank 0 is one row of one element.
+            const Value x = float_operand(call[0].rank() == 0 ? reshape(call[0], {1}) : call[0]);
+            const int axis = normalize_axis(call.integer("axis", -1), x.rank());
+            Shape rows = x.shape();
+            if (call.flag("flatten")) {
+              rows.resize(axis + 1);
+              rows[axis] = extent_of(x, axis_range(axis, x.rank()));
+            }
+            return reshape(cast(formula(reshape(x, rows), axis), call[0].dtype()), call[0].shape());
+          }};
+}
+
+// Subtracting the maximum keeps exp finite, and cancels in the quotient.
+Value softmax(const Value& x, int axis) {
+  const Value weights = exp(x - reduce(Fn::Max, x, {axis}));
+  return weights * (1 / sum(weights, {axis}));
+}
+
+Value log_softmax(const Value& x, int axis) {
+  const Value shifted = x - reduce(Fn::Max, x, {axis});
+  return shifted - log(sum(exp(shifted), {axis}));
+}
+
+Value hardmax(const Value& x, int axis) {
+  return equal(positions(x, axis), find_extreme(Fn::Max, x, axis, false));
+}
+
+}  // namespace
+
+OpList reduction_ops() {
+  return {
+      reduction("reduce_sum", fold<Fn::Add>),
+      reduction("reduce_prod", fold<Fn::Mul>),
+      reduction("reduce_min", fold<Fn::Min>),
+      reduction("reduce_max", fold<Fn::Max>),
+      reduction("reduce_any", fold_conditions<Fn::Max>, DType::Bool),
+      reduction("reduce_all", fold_conditions<Fn::Min>, DType::Bool),
+      reduction("reduce_mean", reduce_mean),
+      reduction("reduce_l1", reduce_l1),
+      reduction("reduce_l2", reduce_l2),
+      reduction("reduce_sum_square", reduce_sum_square),
+      reduction("reduce_log_sum", reduce_log_sum),
+      reduction("reduce_log_sum_exp", reduce_log_sum_exp),
+      reduction("reduce_variance", reduce_variance),
+      arg_extreme("argmax", Fn::Max),
+      arg_extreme("argmin", Fn::Min),
+      row_formula("softmax", softmax),
+      row_formula("log_softmax", log_softmax),
+      row_formula("hardmax", hardmax),
+  };
+}
+
+}  // namespace ingot

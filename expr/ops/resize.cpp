@@ -1,0 +1,182 @@
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "expr/ops/formulas.h"
+#include "expr/ops/resize_taps.h"
+#include "expr/ops/table.h"
+
+namespace ingot {
+namespace {
+
+// Up to this many corners are gathered in one pass. A wider filter goes one axis at a time.
+constexpr size_t kMostCorners = 8;
+
+ResizeMethod read_method(const OpCall& call) {
+  return {static_cast<Interpolation>(choice(call, "mode", {"nearest", "linear", "cubic"})),
+          static_cast<Coordinates>(
+              choice(call, "coordinate_mode",
+                     {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
+                      "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"})),
+          static_cast<Rounding>(
+              choice(call, "nearest_mode",
+                     {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil", "simple"})),
+          call.real("cubic_coeff_a", -0.75),
+          call.flag("exclude_outside"),
+          call.flag("antialias")};
+}
+
+// Empty where neither the input nor the attribute is given.
+std::vector<double> read_numbers(const OpCall& call, size_t input, const char* name) {
+  const bool is_input = call[input] && call[input].size() > 0;
+  if (is_input && call.has(name)) fail(name, " is given both as an input and as an attribute");
+  std::vector<double> numbers =
+      is_input ? read(call[input]).to_vector<double>() : call.reals(name, std::vector<double>{});
+  for (const double number : numbers) {
+    if (!std::isfinite(number)) fail(name, " holds ", number);
+  }
+  return numbers;
+}
+
+// In float32, as scales are stored: 10 times 0.7f is then 7, and not just short of it.
+double scaled_extent(int64_t extent, double scale) {
+  if (!(scale > 0)) fail("scales holds ", scale, " but each must be positive");
+  const double product = static_cast<double>(extent) * scale;
+  return std::floor(product < 0x1p24 ? static_cast<float>(product) : product);
+}
+
+std::vector<ResizedAxis> read_axes(const OpCall& call, const ResizeMethod& method) {
+  const Value x = call[0];
+  const std::vector<int> axes =
+      call.has("axes") ? normalize_axes(call.integers("axes"), x.rank()) : axis_range(0, x.rank());
+  const std::vector<double> scales = read_numbers(call, 2, "scales");
+  const std::vector<double> sizes = read_numbers(call, 3, "sizes");
+  if (scales.empty() == sizes.empty() && !axes.empty()) fail("give either scales or sizes");
+  require_length(sizes.empty() ? "scales" : "sizes", scales.size() + sizes.size(), axes.size());
+  const bool crops = method.coordinates == Coordinates::kTfCropAndResize;
+  const std::vector<double> roi = crops ? read_numbers(call, 1, "roi") : std::vector<double>{};
+  if (!roi.empty()) require_length("roi", roi.size(), 2 * axes.size());
+
+  std::vector<ResizedAxis> resized;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const int64_t from = x.dim(axes[i]);
+    const double to = sizes.empty() ? scaled_extent(from, scales[i]) : sizes[i];
+    if (to < 0 || to != std::floor(to) || to > INT32_MAX || from > INT32_MAX ||
+        (from == 0 && to > 0)) {
+      fail("cannot resize axis ", axes[i], " of ", to_string(x), " to ", to);
+    }
+    const bool keeps_scale = sizes.empty() && !call.flag("recompute_scales");
+    resized.push_back(
+        {.axis = axes[i],
+         .from = from,
+         .to = static_cast<int64_t>(to),
+         .scale = keeps_scale ? scales[i] : to / std::max(static_cast<double>(from), 1.0),
+         .crop_start = roi.empty() ? 0 : roi[i],
+         .crop_end = roi.empty() ? 1 : roi[axes.size() + i]});
+  }
+  return resized;
+}
+
+struct Sampling {
+  int axis;
+  int64_t extent;
+  Taps taps;
+};
+
+template <typename T>
+Value table(const Value& x, int axis, const std::vector<T>& entries, DType dtype = dtype_of<T>()) {
+  const Tensor tensor = Tensor::of<T>({std::ssize(entries)}, entries).cast(dtype);
+  return along_axis(constant(x.trace(), tensor), axis, x.rank());
+}
+
+// Whether the taps only repeat each element a whole number of times, which a view can do.
+bool only_repeats(const Taps& taps, const ResizedAxis& axis) {
+  if (taps.indices.size() != 1 || axis.to % axis.from != 0) return false;
+  for (int64_t i = 0; i < axis.to; ++i) {
+    if (taps.indices[0][i] != i / (axis.to / axis.from)) return false;
+  }
+  return true;
+}
+
+// The weighted sum over the taps of each of `samplings`, with one gather for each corner. `chosen`
+// holds the index tables of the axes whose tap is already picked.
+Value sample(const Value& x, std::span<const Sampling> samplings, const Values& chosen = {}) {
+  if (chosen.size() == samplings.size()) {
+    std::vector<int> axes;
+    std::vector<int> other_axes = axis_range(0, x.rank());
+    Shape shape = x.shape();
+    for (const Sampling& sampling : samplings) {
+      axes.push_back(sampling.axis);
+      std::erase(other_axes, sampling.axis);
+      shape[sampling.axis] = sampling.extent;
+    }
+    return gather(x, axes, chosen, shape, other_axes);
+  }
+  const auto& [axis, extent, taps] = samplings[chosen.size()];
+  Value total;
+  for (size_t tap = 0; tap < taps.indices.size(); ++tap) {
+    Values indices = chosen;
+    indices.push_back(table(x, axis, taps.indices[tap]));
+    Value term = sample(x, samplings, indices);
+    if (taps.weights.empty()) return term;
+    // float32 holds narrow integers exactly, and is much faster than float64.
+    term = term.dtype().bytes() <= 2 ? cast(term, DType::Float32) : as_real(term);
+    term = term * table(x, axis, taps.weights[tap], term.dtype());
+    total = total ? total + term : term;
+  }
+  return total;
+}
+
+Value sample_all(Value x, const std::vector<Sampling>& samplings) {
+  if (samplings.empty()) return x;
+  size_t corners = 1;
+  for (const Sampling& sampling : samplings) {
+    corners = std::min(corners * sampling.taps.indices.size(), kMostCorners + 1);
+  }
+  if (corners <= kMostCorners) return sample(x, samplings);
+  for (const Sampling& sampling : samplings) x = sample(x, {&sampling, 1});
+  return x;
+}
+
+Value resize(const OpCall& call) {
+  const Value x = call[0];
+  const ResizeMethod method = read_method(call);
+  const std::vector<ResizedAxis> axes = read_axes(call, method);
+  Shape shape = x.shape();
+  for (const ResizedAxis& axis : axes) shape[axis.axis] = axis.to;
+  if (element_count(shape) == 0) return filled(x.trace(), 0, x.dtype(), shape);
+
+  std::vector<Sampling> gathered;
+  std::vector<ResizedAxis> repeated;
+  Values outside;
+  for (const ResizedAxis& axis : axes) {
+    if (axis.scale == 1 && axis.crop_start == 0 && axis.crop_end == 1) continue;
+    Taps taps = find_taps(method, axis);
+    if (!taps.outside.empty()) outside.push_back(table(x, axis.axis, taps.outside, DType::Bool));
+    if (!only_repeats(taps, axis)) {
+      gathered.push_back({axis.axis, axis.to, std::move(taps)});
+    } else if (axis.to != axis.from) {
+      repeated.push_back(axis);
+    }
+  }
+
+  Value y = sample_all(x, gathered);
+  if (y.dtype().is_float() && !x.dtype().is_float()) y = map(Fn::RoundEven, {y});
+  y = cast(y, x.dtype());
+  for (const ResizedAxis& axis : repeated) y = repeat(y, axis.axis, axis.to / axis.from);
+  for (const Value& beyond : outside) {
+    y = select(beyond, scalar_like(y, call.real("extrapolation_value", 0)), y);
+  }
+  return y;
+}
+
+}  // namespace
+
+OpList resize_ops() {
+  return {{"resize", "x roi? scales? sizes?",
+           "roi scales sizes axes mode coordinate_mode nearest_mode cubic_coeff_a exclude_outside "
+           "antialias extrapolation_value recompute_scales",
+           resize}};
+}
+
+}  // namespace ingot

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "expr/op.h"
+
+// The parts of the op table, one for each file of this folder.
+namespace ingot {
+
+OpList activation_ops();
+OpList arithmetic_ops();
+OpList convolution_ops();
+OpList creation_ops();
+OpList einsum_ops();
+OpList gather_ops();
+OpList logic_ops();
+OpList normalization_ops();
+OpList pad_ops();
+OpList pool_ops();
+OpList product_ops();
+OpList reduction_ops();
+OpList resize_ops();
+OpList shape_ops();
+OpList slice_ops();
+
+}  // namespace ingot
