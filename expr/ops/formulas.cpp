@@ -53,7 +53,7 @@ Value power(const Value& x, const Value& exponent) {
   if (exponent.size() == 1 && may_multiply) {
     if (const std::optional<Tensor> known = read_if_constant(exponent)) {
       if (const Value cheap = power_by_number(x, known->to_vector<double>()[0])) {
-        return broadcast_to(cast(cheap, x.dtype()), *shape);
+        return broadcast_to(cast_back(cheap, x), *shape);
       }
     }
   }

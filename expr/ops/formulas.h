@@ -43,6 +43,11 @@ Value float_operand(const Value& x);
 /// `x` in a type that can hold fractions: floats are widened, and integers become `float64`.
 Value as_real(const Value& x);
 
+/// `y` in the type of `x`. Unlike `cast`, it does not round a 16-bit float that was never widened.
+inline Value cast_back(const Value& y, const Value& x) {
+  return y.dtype() == x.dtype() ? y : cast(y, x.dtype());
+}
+
 /// `x` to the power `exponent`, which may be of any type.
 Value power(const Value& x, const Value& exponent);
 

@@ -11,7 +11,8 @@ Value gather_op(const OpCall& call) {
   const Value indices = call[1];
   require_integer("indices", indices);
   const int axis = normalize_axis(integer_argument(call, 2, "axis", 0), x.rank());
-  if (indices.size() == 1) {
+  // Read as signed, the largest uint64 indices would count from the end.
+  if (indices.size() == 1 && indices.dtype() != DType::UInt64) {
     if (const std::optional<Tensor> known = read_if_constant(indices)) {
       const int64_t index = checked_index(known->to_vector<int64_t>()[0], x.dim(axis));
       Shape shape = x.shape();

@@ -16,7 +16,7 @@ Op pooling(const char* name, std::string_view attributes,
             const Value x = layout.channels_first(call[0]);
             const Value y =
                 formula(line_to_picture(x), line_to_picture(slide(call, x, size)), call);
-            return layout.restore(picture_to_line(cast(y, x.dtype()), x));
+            return layout.restore(picture_to_line(cast_back(y, x), x));
           }};
 }
 

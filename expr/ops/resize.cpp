@@ -45,6 +45,31 @@ double scaled_extent(int64_t extent, double scale) {
   return std::floor(product < 0x1p24 ? static_cast<float>(product) : product);
 }
 
+int64_t checked_extent(const Value& x, int axis, double to) {
+  const int64_t from = x.dim(axis);
+  if (to < 0 || to != std::floor(to) || to > INT32_MAX || from > INT32_MAX ||
+      (from == 0 && to > 0)) {
+    fail("cannot resize axis ", axis, " of ", to_string(x), " to ", to);
+  }
+  return static_cast<int64_t>(to);
+}
+
+// Where the aspect ratio is kept, the sizes are only a box to fit inside or around.
+void keep_aspect_ratio(const OpCall& call, std::vector<ResizedAxis>& axes) {
+  const int policy =
+      choice(call, "keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
+  if (policy == 0 || axes.empty()) return;
+  const auto [least, most] = std::minmax_element(
+      axes.begin(), axes.end(),
+      [](const ResizedAxis& a, const ResizedAxis& b) { return a.scale < b.scale; });
+  const double scale = (policy == 1 ? least : most)->scale;
+  for (ResizedAxis& axis : axes) {
+    axis.scale = scale;
+    axis.to =
+        checked_extent(call[0], axis.axis, std::round(scale * static_cast<double>(axis.from)));
+  }
+}
+
 std::vector<ResizedAxis> read_axes(const OpCall& call, const ResizeMethod& method) {
   const Value x = call[0];
   const std::vector<int> axes =
@@ -61,19 +86,16 @@ std::vector<ResizedAxis> read_axes(const OpCall& call, const ResizeMethod& metho
   for (size_t i = 0; i < axes.size(); ++i) {
     const int64_t from = x.dim(axes[i]);
     const double to = sizes.empty() ? scaled_extent(from, scales[i]) : sizes[i];
-    if (to < 0 || to != std::floor(to) || to > INT32_MAX || from > INT32_MAX ||
-        (from == 0 && to > 0)) {
-      fail("cannot resize axis ", axes[i], " of ", to_string(x), " to ", to);
-    }
     const bool keeps_scale = sizes.empty() && !call.flag("recompute_scales");
     resized.push_back(
         {.axis = axes[i],
          .from = from,
-         .to = static_cast<int64_t>(to),
+         .to = checked_extent(x, axes[i], to),
          .scale = keeps_scale ? scales[i] : to / std::max(static_cast<double>(from), 1.0),
          .crop_start = roi.empty() ? 0 : roi[i],
          .crop_end = roi.empty() ? 1 : roi[axes.size() + i]});
   }
+  if (!sizes.empty()) keep_aspect_ratio(call, resized);
   return resized;
 }
 
@@ -162,7 +184,7 @@ Value resize(const OpCall& call) {
 
   Value y = sample_all(x, gathered);
   if (y.dtype().is_float() && !x.dtype().is_float()) y = map(Fn::RoundEven, {y});
-  y = cast(y, x.dtype());
+  y = cast_back(y, x);
   for (const ResizedAxis& axis : repeated) y = repeat(y, axis.axis, axis.to / axis.from);
   for (const Value& beyond : outside) {
     y = select(beyond, scalar_like(y, call.real("extrapolation_value", 0)), y);
@@ -175,7 +197,7 @@ Value resize(const OpCall& call) {
 OpList resize_ops() {
   return {{"resize", "x roi? scales? sizes?",
            "roi scales sizes axes mode coordinate_mode nearest_mode cubic_coeff_a exclude_outside "
-           "antialias extrapolation_value recompute_scales",
+           "antialias extrapolation_value recompute_scales keep_aspect_ratio_policy",
            resize}};
 }
 
