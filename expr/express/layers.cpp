@@ -1,0 +1,240 @@
+#include <array>
+
+#include "backend/fail.h"
+#include "backend/tensor.h"
+#include "expr/express/layout.h"
+#include "ingot/express.h"
+
+namespace ingot {
+inline namespace express {
+namespace {
+
+// Null where there are no values.
+Var float_list(const std::vector<float>& values) {
+  return values.empty() ? nullptr : _Const(values.data(), {std::ssize(values)}, NCHW);
+}
+
+// Floats that the caller wrote out take the type of the tensor that they meet, as scalars do.
+Var list_like(const Var& x, const std::vector<float>& values) {
+  return values.empty() ? nullptr : call("cast_like", {float_list(values), x});
+}
+
+int channel_axis(const Var& x) { return x->order() == NHWC ? -1 : 1; }
+
+const Shape& checked_pair(std::string_view op, std::string_view name, const Ints& list) {
+  if (list.values.size() != 2)
+    fail(op, ": ", name, " needs 2 numbers but has ", list.values.size());
+  return list.values;
+}
+
+// MNN lists the width first, and the ops the height.
+Shape height_first(std::string_view op, std::string_view name, const Ints& pair) {
+  const Shape& xy = checked_pair(op, name, pair);
+  return {xy[1], xy[0]};
+}
+
+// As {top, left, bottom, right}.
+Shape four_pads(std::string_view op, const Ints& pads) {
+  if (pads.values.empty()) return Shape(4);
+  if (pads.values.size() == 4) return pads.values;
+  const Shape yx = height_first(op, "pads", pads);
+  return {yx[0], yx[1], yx[0], yx[1]};
+}
+
+bool has_padding(const Shape& pads) { return pads != Shape(4); }
+
+Attributes window(std::string_view op, const Var& x, PaddingMode padding, const Ints& stride,
+                  const Shape& pads) {
+  return {layout_of(x),
+          {"strides", height_first(op, "stride", stride)},
+          padding == SAME ? Attribute("auto_pad", "SAME_UPPER") : Attribute("pads", pads)};
+}
+
+Attributes conv_window(std::string_view op, const Var& x, PaddingMode padding, const Ints& stride,
+                       const Ints& dilation, int groups, const Shape& pads) {
+  Attributes attributes = window(op, x, padding, stride, pads);
+  attributes.emplace_back("dilations", height_first(op, "dilation", dilation));
+  attributes.emplace_back("groups", groups);
+  return attributes;
+}
+
+std::vector<int> picture_axes(const Var& x) {
+  return x->order() == NHWC ? std::vector{1, 2} : std::vector{2, 3};
+}
+
+// The shape [outer, inner / groups, height, width] of the weights between two channel counts.
+Shape weight_shape(std::string_view op, int64_t outer, int64_t inner, int groups,
+                   const Ints& kernel) {
+  if (groups < 1 || inner % groups != 0) {
+    fail(op, ": ", inner, " channels do not divide into ", groups, " groups");
+  }
+  const Shape size = height_first(op, "the kernel", kernel);
+  return {outer, inner / groups, size[0], size[1]};
+}
+
+Var weight_constant(std::string_view op, const std::vector<float>& weight, const Shape& shape) {
+  if (std::ssize(weight) != element_count(shape)) {
+    fail(op, ": the weight has ", weight.size(), " values but its shape is ", to_string(shape));
+  }
+  return _Const(weight.data(), shape, NCHW);
+}
+
+Var activated(const Var& y, bool relu, bool relu6) {
+  if (relu6) return _Relu6(y);
+  return relu ? _Relu(y) : y;
+}
+
+Var pool(std::string_view op, const Var& x, const Ints& kernel, const Ints& stride,
+         PaddingMode padding, const Ints& pads, const Attributes& extra) {
+  const Shape size = height_first(op, "the kernel", kernel);
+  if (size == Shape{-1, -1}) return call(text("global_", op), {x}, {layout_of(x)});
+  const Shape amounts = four_pads(op, pads);
+  if (padding != CAFFE && has_padding(amounts)) fail(op, ": pads need the padding mode CAFFE");
+  Attributes attributes = window(op, x, padding, stride, amounts);
+  attributes.emplace_back("kernel_shape", size);
+  attributes.emplace_back("ceil_mode", padding == CAFFE);
+  attributes.insert(attributes.end(), extra.begin(), extra.end());
+  return call(op, {x}, attributes);
+}
+
+Attributes interpolation(int resize_type, bool align_corners) {
+  if (resize_type < 1 || resize_type > 4) {
+    fail("resize: the resize type is ", resize_type, " but must be 1, 2, 3 or 4");
+  }
+  constexpr std::array kModes = {"nearest", "linear", "cubic", "nearest"};
+  const bool interpolates = resize_type == 2 || resize_type == 3;
+  const char* unaligned = interpolates ? "pytorch_half_pixel" : "asymmetric";
+  return {{"mode", kModes[resize_type - 1]},
+          {"nearest_mode", resize_type == 4 ? "round_prefer_ceil" : "floor"},
+          {"coordinate_mode", align_corners ? "align_corners" : unaligned}};
+}
+
+Var resize_by(const Var& x, float x_scale, float y_scale, Attributes attributes) {
+  attributes.emplace_back("axes", picture_axes(x));
+  attributes.emplace_back("scales", std::vector{y_scale, x_scale});
+  attributes.emplace_back("recompute_scales", true);
+  return call("resize", {x}, attributes);
+}
+
+}  // namespace
+
+Var _MatMul(const Var& a, const Var& b, bool transpose_a, bool transpose_b) {
+  return call("matmul", {a, b}, {{"transpose_a", transpose_a}, {"transpose_b", transpose_b}});
+}
+
+Var _BatchMatMul(const Var& a, const Var& b, bool transpose_a, bool transpose_b) {
+  return _MatMul(a, b, transpose_a, transpose_b);
+}
+
+Var _Softmax(const Var& x, int axis) { return call("softmax", {x}, {{"axis", axis}}); }
+
+Var _LayerNorm(const Var& x, const Ints& axes, float epsilon, const std::vector<float>& gamma,
+               const std::vector<float>& beta) {
+  return call("layer_norm", {x, list_like(x, gamma), list_like(x, beta)},
+              {{"axes", axes.values}, {"epsilon", epsilon}});
+}
+
+Var _LayerNorm(const Var& x, const Var& gamma, const Var& beta, int axis, float epsilon) {
+  return call("layer_norm", {x, gamma, beta}, {{"axis", axis}, {"epsilon", epsilon}});
+}
+
+Var _PRelu(const Var& x, const std::vector<float>& slopes) {
+  return call("prelu", {x, list_like(x, slopes)}, {{"axis", channel_axis(x)}});
+}
+
+Var _Scale(const Var& x, int channels, const std::vector<float>& scales,
+           const std::vector<float>& biases) {
+  // This is a batch norm whose statistics change nothing.
+  const Var zeros = _Const(0.0f, {channels});
+  return call("batch_norm",
+              {x, float_list(scales), biases.empty() ? zeros : float_list(biases), zeros,
+               _Const(1.0f, {channels})},
+              {{"axis", channel_axis(x)}, {"epsilon", 0}});
+}
+
+Var _Conv(const Var& weight, const Var& bias, const Var& x, PaddingMode padding, const Ints& stride,
+          const Ints& dilation, int groups, const Ints& pads) {
+  Shape amounts = four_pads("conv2d", pads);
+  Var input = x;
+  if (padding == VALID && has_padding(amounts)) {
+    // In MNN, pads move VALID windows up and to the left, but never add any.
+    const Shape shift = {amounts[0], amounts[1], -amounts[0], -amounts[1]};
+    input = call("pad", {x}, {{"axes", picture_axes(x)}, {"pads", shift}});
+    amounts = Shape(4);
+  }
+  Attributes attributes = conv_window("conv2d", x, padding, stride, dilation, groups, amounts);
+  if (weight && weight->order() == NHWC) attributes.emplace_back("weight_layout", "OHWI");
+  return call("conv2d", {input, weight, bias}, attributes);
+}
+
+Var _Conv(const std::vector<float>& weight, const std::vector<float>& bias, const Var& x,
+          const Ints& channels, const Ints& kernel, PaddingMode padding, const Ints& stride,
+          const Ints& dilation, int groups, const Ints& pads, bool relu, bool relu6) {
+  const Shape& counts = checked_pair("conv2d", "channels", channels);
+  const Shape shape = weight_shape("conv2d", counts[1], counts[0], groups, kernel);
+  return activated(_Conv(weight_constant("conv2d", weight, shape), float_list(bias), x, padding,
+                         stride, dilation, groups, pads),
+                   relu, relu6);
+}
+
+Var _Conv(float weight, float bias, const Var& x, const Ints& channels, const Ints& kernel,
+          PaddingMode padding, const Ints& stride, const Ints& dilation, int groups) {
+  const Shape& counts = checked_pair("conv2d", "channels", channels);
+  const Shape shape = weight_shape("conv2d", counts[1], counts[0], groups, kernel);
+  return _Conv(_Const(weight, shape, NCHW), _Const(bias, {counts[1]}), x, padding, stride, dilation,
+               groups);
+}
+
+Var _Deconv(const Var& weight, const Var& bias, const Var& x, PaddingMode padding,
+            const Ints& stride, const Ints& dilation, int groups, const Ints& pads) {
+  constexpr std::string_view kOp = "conv_transpose";
+  return call(kOp, {x, weight, bias},
+              conv_window(kOp, x, padding, stride, dilation, groups, four_pads(kOp, pads)));
+}
+
+Var _Deconv(const std::vector<float>& weight, const std::vector<float>& bias, const Var& x,
+            const Ints& channels, const Ints& kernel, PaddingMode padding, const Ints& stride,
+            const Ints& dilation, int groups, const Ints& pads, bool relu, bool relu6) {
+  const Shape& counts = checked_pair("conv_transpose", "channels", channels);
+  const Shape shape = weight_shape("conv_transpose", counts[0], counts[1], groups, kernel);
+  return activated(_Deconv(weight_constant("conv_transpose", weight, shape), float_list(bias), x,
+                           padding, stride, dilation, groups, pads),
+                   relu, relu6);
+}
+
+Var _MaxPool(const Var& x, const Ints& kernel, const Ints& stride, PaddingMode padding,
+             const Ints& pads) {
+  return pool("max_pool", x, kernel, stride, padding, pads, {});
+}
+
+Var _AvePool(const Var& x, const Ints& kernel, const Ints& stride, PaddingMode padding,
+             const Ints& pads) {
+  return pool("average_pool", x, kernel, stride, padding, pads,
+              {{"count_include_pad", padding == CAFFE}});
+}
+
+Var _Resize(const Var& x, float x_scale, float y_scale) {
+  return resize_by(x, x_scale, y_scale, {{"mode", "linear"}, {"coordinate_mode", "asymmetric"}});
+}
+
+Var _Interp(const std::vector<Var>& inputs, float width_scale, float height_scale, int output_width,
+            int output_height, int resize_type, bool align_corners) {
+  if (inputs.empty() || inputs.size() > 2) fail("resize: needs 1 or 2 inputs, not ", inputs.size());
+  const Var& x = inputs[0];
+  Attributes attributes = interpolation(resize_type, align_corners);
+  if (inputs.size() == 1 && (output_width == 0 || output_height == 0)) {
+    return resize_by(x, width_scale, height_scale, attributes);
+  }
+  attributes.emplace_back("axes", picture_axes(x));
+  if (inputs.size() == 1) {
+    attributes.emplace_back("sizes", std::vector{output_height, output_width});
+    return call("resize", {x}, attributes);
+  }
+  // Whether it lists two axes or four, the height and the width come last.
+  const Var last_two = call("slice", {inputs[1]}, {{"starts", -2}, {"ends", INT64_MAX}});
+  if (inputs[1]->dtype().is_float()) return call("resize", {x, nullptr, last_two}, attributes);
+  return call("resize", {x, nullptr, nullptr, last_two}, attributes);
+}
+
+}  // namespace express
+}  // namespace ingot
