@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ingot/testing.h"
+
+namespace ingot::testing {
+
+struct Case {
+  std::string name;
+  Runs runs;
+  std::function<void()> body;
+  Location location;
+};
+
+/// The cases whose names start with one of `prefixes`, sorted by name.
+std::vector<const Case*> find_cases(const std::vector<std::string>& prefixes);
+
+struct Failure {
+  std::string message;
+  Location location;
+};
+
+struct Outcome {
+  /// Each names its back end.
+  std::vector<Failure> failures;
+  std::optional<std::string> skip_reason;
+};
+
+/// Runs a case on each back end that it asks for.
+Outcome run_case(const Case& test);
+
+/// Notes that the running case compared the values of `x`.
+void note_compared(const Var& x);
+
+}  // namespace ingot::testing
