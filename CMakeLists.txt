@@ -49,9 +49,10 @@ target_include_directories(ingot
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE ${PROJECT_SOURCE_DIR})
-target_include_directories(ingot SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
-target_link_libraries(ingot PRIVATE
-  ${ingot_abseil} OpenMP::OpenMP_CXX Threads::Threads $<BUILD_INTERFACE:xsimd>)
+# Debian's xsimd target links to xtl without defining it, so only its headers are taken.
+target_include_directories(ingot SYSTEM PRIVATE
+  ${PROTOZERO_INCLUDE_DIR} $<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(ingot PRIVATE ${ingot_abseil} OpenMP::OpenMP_CXX Threads::Threads)
 add_subdirectory(cpu)
 
 # MNN's header names have a folder of their own, so that only this target's users see them.
