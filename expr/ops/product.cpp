@@ -37,7 +37,6 @@ Value scaled(const Value& x, double factor) {
 }
 
 Value gemm(const OpCall& call) {
-  require_rank("a", call[0], 2);
   require_rank("b", call[1], 2);
   const Value y = scaled(matmul_op(call), call.real("alpha", 1));
   const Value c = call[2];
