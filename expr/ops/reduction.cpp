@@ -104,9 +104,13 @@ Value softmax(const Value& x, int axis) {
   return weights * (1 / sum(weights, {axis}));
 }
 
+// The maximum adds exactly 1 to the sum. Keeping that apart stops it from swallowing tiny terms,
+// which would give a likely class a log-probability of 0.
 Value log_softmax(const Value& x, int axis) {
   const Value shifted = x - reduce(Fn::Max, x, {axis});
-  return shifted - log(sum(exp(shifted), {axis}));
+  const Value peaks = cast(equal(shifted, scalar_like(x, 0)), x.dtype());
+  const Value excess = sum(exp(shifted) - peaks, {axis}) + (sum(peaks, {axis}) - 1);
+  return shifted - map(Fn::Log1p, {excess});
 }
 
 Value hardmax(const Value& x, int axis) {
