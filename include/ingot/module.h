@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <initializer_list>
 #include <map>
 #include <memory>
 #include <span>
@@ -45,6 +46,10 @@ class Module {
   /// Lazy, like any op: the model fuses with what feeds it and with what follows.
   std::vector<Var> operator()(const std::vector<Var>& inputs) const;
   std::vector<Var> operator()(const std::map<std::string, Var>& inputs) const;
+  /// Without this, `{a, b}` could also be a map's pair of iterators.
+  std::vector<Var> operator()(std::initializer_list<Var> inputs) const {
+    return (*this)(std::vector<Var>(inputs));
+  }
 
   /// Feeds outputs back as inputs. `feedback` maps an output's name to an input's.
   Stream stream(const std::map<std::string, std::string>& feedback) const;
@@ -59,6 +64,9 @@ class Stream {
  public:
   std::vector<Var> operator()(const std::vector<Var>& inputs);
   std::vector<Var> operator()(const std::map<std::string, Var>& inputs);
+  std::vector<Var> operator()(std::initializer_list<Var> inputs) {
+    return (*this)(std::vector<Var>(inputs));
+  }
 
   /// Returns the state to zero.
   void reset();
