@@ -63,11 +63,6 @@ void dropout_7(NodeCall& call) {
   call.outputs.resize(1, kAbsent);
 }
 
-// As in BLAS, a `beta` of zero leaves the addend unread, so a NaN in it does not show.
-void gemm(NodeCall& call) {
-  if (call.get<double>("beta", 1) == 0) call.inputs.resize(2, kAbsent);
-}
-
 void layer_norm(NodeCall& call) {
   const DType stash = stash_type(call);
   for (size_t i = 1; i <= 2; ++i) {
@@ -99,12 +94,6 @@ void one_hot_9(NodeCall& call) {
   const ValueId negative = call.call("less", {indices, call.scalar(0, indices)});
   const ValueId past_end = call.constant(scalar_tensor(INT64_MAX, DType::Int64));
   call.inputs = {call.call("where", {negative, past_end, indices}), call.input(1), call.input(2)};
-}
-
-void resize(NodeCall& call) {
-  if (call.get<std::string>("keep_aspect_ratio_policy", "stretch") != "stretch") {
-    throw Unsupported("this keep_aspect_ratio_policy");
-  }
 }
 
 void resize_9(NodeCall& call) { call.inputs = {call.input(0), kAbsent, call.input(1)}; }

@@ -12,13 +12,11 @@ void constant_of_shape(NodeCall& call);
 void dropout(NodeCall& call);
 /// Before opset 10, the mask has the type of the data.
 void dropout_7(NodeCall& call);
-void gemm(NodeCall& call);
 void layer_norm(NodeCall& call);
 void mean_variance_norm(NodeCall& call);
 void mod(NodeCall& call);
 /// Before opset 11, a negative index is out of range.
 void one_hot_9(NodeCall& call);
-void resize(NodeCall& call);
 /// Before opset 11, the scales are the second input.
 void resize_9(NodeCall& call);
 void split(NodeCall& call);

@@ -76,7 +76,7 @@ std::vector<Rule> make_rules() {
       {"GatherElements", 11, "gather_elements", "axis"},
       {"GatherND", 11, "gather_nd", "batch_dims"},
       {"Gelu", 20, "gelu", "approximate"},
-      {"Gemm", 1, "gemm", "alpha beta transA:transpose_a transB:transpose_b", {}, adapt::gemm},
+      {"Gemm", 1, "gemm", "alpha beta transA:transpose_a transB:transpose_b"},
       {"GlobalAveragePool", 1, "global_average_pool"},
       {"GlobalMaxPool", 1, "global_max_pool"},
       {"Greater", 1, "greater"},
@@ -141,8 +141,7 @@ std::vector<Rule> make_rules() {
       {"Resize", 10, "resize", "mode", old_resize, adapt::resize_9},
       {"Resize", 11, "resize",
        "antialias axes coordinate_transformation_mode:coordinate_mode cubic_coeff_a "
-       "exclude_outside extrapolation_value keep_aspect_ratio_policy: mode nearest_mode",
-       {}, adapt::resize},
+       "exclude_outside extrapolation_value keep_aspect_ratio_policy mode nearest_mode"},
       {"Round", 11, "round"},
       {"Selu", 6, "selu", "alpha gamma"},
       {"Shape", 1, "shape_of", "start end"},
