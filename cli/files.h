@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/strings/str_cat.h>
+
 #include <filesystem>
 #include <initializer_list>
 #include <string>
@@ -20,7 +22,7 @@ template <typename Action>
 auto about_file(const std::filesystem::path& path, Action action) try {
   return action();
 } catch (const Error& error) {
-  throw Error("\"" + path.string() + "\": " + error.what());
+  throw Error(absl::StrCat("\"", path.string(), "\": ", error.what()));
 }
 
 /// Escapes the control characters, but for line feeds, so that names from a file cannot command

@@ -62,7 +62,7 @@ std::string first_values(const Var& x, size_t count) {
     for (size_t i = 0; i < std::min(count, x->getInfo()->size); ++i) {
       const T value = x->readMap<T>()[i];
       if constexpr (std::is_integral_v<T>) {
-        list += " " + std::to_string(value);
+        absl::StrAppendFormat(&list, " %d", +value);
       } else {
         absl::StrAppendFormat(&list, " %.6g", static_cast<double>(value));
       }
@@ -76,7 +76,7 @@ std::string summarise(const Var& output) {
   std::string summary = absl::StrFormat("%s: %s\n", output->name(), type_of(output));
   std::vector<double> values = to_doubles(output);
   if (values.empty()) return summary;
-  summary += " " + first_values(output, kShown);
+  absl::StrAppendFormat(&summary, " %s", first_values(output, kShown));
   if (values.size() <= kShown) return summary + "\n";
 
   summary += " ...\n ";
