@@ -4,9 +4,6 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(pictures REQUIRED IMPORTED_TARGET stb libexif)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS *.cpp)
-if(NOT cli_sources) # GUARD
-  return() # GUARD
-endif() # GUARD
 add_executable(ingot_cli ${cli_sources})
 set_target_properties(ingot_cli PROPERTIES OUTPUT_NAME ingot)
 target_compile_definitions(ingot_cli PRIVATE INGOT_VERSION="${PROJECT_VERSION}")

@@ -9,9 +9,6 @@ endif()
 
 # It supplies main, so it is static in a shared build too.
 file(GLOB registry_sources CONFIGURE_DEPENDS registry/*.cpp)
-if(NOT registry_sources) # GUARD
-  return() # GUARD
-endif() # GUARD
 add_library(ingot_testing STATIC ${registry_sources})
 add_library(ingot::testing ALIAS ingot_testing)
 set_target_properties(ingot_testing PROPERTIES
@@ -27,10 +24,7 @@ if(NOT INGOT_BUILD_TESTS)
 endif()
 
 file(GLOB test_sources CONFIGURE_DEPENDS op/*.cpp expr/*.cpp backend/*.cpp cpu/*.cpp formats/*.cpp)
-if(NOT test_sources) # GUARD
-  return() # GUARD
-endif() # GUARD
-add_executable(ingot_tests ${test_sources})
+add_executable(ingot_tests ${test_sources} ../benchmarks/expressions.cpp)
 # The time of a test is spent in the library, so optimising its own code would only slow the build.
 target_compile_options(ingot_tests PRIVATE -O0)
 target_compile_definitions(ingot_tests PRIVATE INGOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

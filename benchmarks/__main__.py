@@ -1,0 +1,131 @@
+"""Prints the benchmark's tables. The exit status is 1 if Ingot gets a row wrong."""
+
+import argparse
+import os
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from benchmarks import suites
+from benchmarks.bridge import SIZES
+from benchmarks.engines import ENGINES, INGOT, Settings
+from benchmarks.floor import Machine
+from benchmarks.formulas import FORMULAS
+from benchmarks.measure import Result, measure_first_result, measure_runs
+from benchmarks.row import Row
+from benchmarks.table import print_table
+from benchmarks.worker import choose_processors, start_workers
+
+SUITES = ["expressions", "models", "first_result", "overhead"]
+PEERS = [name for name in ENGINES if name != INGOT]
+FIRST_RESULT_ROUNDS = 3
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+
+    def add_choice(option: str, choices: Sequence[str], default: Sequence[str] | None) -> None:
+        listed = "any of: " + ", ".join(choices)
+        parser.add_argument(
+            option, nargs="*", choices=choices, default=default, metavar="NAME", help=listed
+        )
+
+    rows = [*FORMULAS, *suites.MODELS]
+    add_choice("--suites", SUITES, None)
+    add_choice("--rows", rows, None)
+    add_choice("--peers", PEERS, PEERS)
+    add_choice("--sizes", SIZES, SIZES)
+    parser.add_argument("--threads", nargs="+", type=int, default=[1, 2], metavar="N")
+    parser.add_argument("--rounds", type=int, default=9, help="turns that each engine gets")
+    parser.add_argument("--build", type=Path, default="build", help="the CMake build folder")
+    parser.add_argument("--cache", type=Path, help="for converted models; BUILD/benchmark-cache")
+    parser.add_argument("--models", type=Path, default="../shared/models", help="published models")
+    parser.add_argument(
+        "--litert-converter",
+        type=Path,
+        default="build/venv/litert",
+        help="a virtual environment with requirements-litert.txt",
+    )
+    arguments = parser.parse_args()
+
+    processors = len(os.sched_getaffinity(0))
+    if not all(1 <= threads <= processors for threads in arguments.threads):
+        parser.error(f"--threads must be from 1 to the {processors} processors at hand")
+    if arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    if not (arguments.build / "benchmarks/libbridge.so").exists():
+        parser.error(f"the benchmarks are not built in {arguments.build}; run make bench")
+    arguments.suites = arguments.suites or (SUITES[:2] if arguments.rows else SUITES)
+    arguments.rows = arguments.rows or rows
+    arguments.build = arguments.build.resolve()
+    arguments.cache = (arguments.cache or arguments.build / "benchmark-cache").resolve()
+    return arguments
+
+
+def model_rows(arguments: argparse.Namespace) -> Iterator[Row]:
+    for name in suites.MODELS:
+        if name not in arguments.rows:
+            continue
+        if row := suites.model_row(name, arguments.models, arguments.cache):
+            yield row
+        else:
+            print(f"Skipping {name}, which is not in {arguments.models}.", file=sys.stderr)
+
+
+def run_suites(arguments: argparse.Namespace, processors: Sequence[int]) -> list[Result]:
+    settings = Settings(
+        len(processors), arguments.build, arguments.cache, arguments.litert_converter
+    )
+    threads = f"{settings.threads} thread{'s' * (settings.threads > 1)}"
+    machine = Machine(settings.build, processors)
+    print(f"\n# {threads}: peak {2e-9 * machine.multiply_adds_per_second:.0f} GFLOP/s")
+    results: list[Result] = []
+
+    def run_suite(title: str, kind: str, rows: Iterator[Row], cold: bool = False) -> None:
+        names = [name for name in [INGOT, *arguments.peers] if kind in ENGINES[name].kinds]
+        with start_workers(names, settings, processors) as workers:
+
+            def measure(row: Row) -> Result:
+                if cold:
+                    return measure_first_result(row, workers, FIRST_RESULT_ROUNDS)
+                result = measure_runs(row, workers, arguments.rounds)
+                result.floor = machine.floor_seconds(row)
+                return result
+
+            results.extend(print_table(f"{title}, {threads}", names, map(measure, rows)))
+
+    for size in arguments.sizes if "expressions" in arguments.suites else []:
+        rows = (
+            suites.expression_row(name, size, settings.build, settings.cache)
+            for name in FORMULAS
+            if name in arguments.rows
+        )
+        run_suite(f"Expressions, {size} size", "expressions", rows)
+    if "models" in arguments.suites:
+        run_suite("Float models", "models", model_rows(arguments))
+    if "first_result" in arguments.suites:
+        run_suite("From file to first result", "models", model_rows(arguments), cold=True)
+    return results
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    for folder in ["logs", "onnx"]:
+        (arguments.cache / folder).mkdir(parents=True, exist_ok=True)
+    packages = dict.fromkeys(ENGINES[name].package for name in arguments.peers)
+    print("Peers:", ", ".join(f"{package} {version(package)}" for package in packages) or "none")
+
+    processors = choose_processors(os.sched_getaffinity(0))
+    results = []
+    for threads in arguments.threads:
+        results += run_suites(arguments, processors[:threads])
+    if "overhead" in arguments.suites:
+        print("\n# Five ops on 12 values\n", flush=True)
+        subprocess.run([arguments.build / "bin/overhead"], check=True)
+    return int(any(INGOT in result.faults for result in results))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

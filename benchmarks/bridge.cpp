@@ -1,0 +1,102 @@
+// A C interface over Ingot's public API, for bridge.py. A function that can fail returns null, or
+// else the error's message.
+
+#include <cstring>
+
+#include "benchmarks/expressions.h"
+#include "ingot/ingot.h"
+
+using namespace ingot;
+using benchmarks::Size;
+
+namespace {
+
+struct Job {
+  Options options;
+  std::vector<Var> inputs;
+  std::vector<Var> constants;
+  std::vector<Var> outputs;
+};
+
+struct Tensor {
+  const void* data;
+  const int64_t* shape;
+  int64_t rank;
+  char dtype[16];
+};
+
+template <typename Body>
+const char* report_errors(const Job& job, Body body) {
+  static std::string message;
+  try {
+    const Scope scope(job.options);
+    body();
+    return nullptr;
+  } catch (const std::exception& error) {
+    message = error.what();
+    return message.c_str();
+  }
+}
+
+const std::vector<Var>& tensors(const Job& job, std::string_view role) {
+  return role == "inputs" ? job.inputs : role == "constants" ? job.constants : job.outputs;
+}
+
+}  // namespace
+
+extern "C" {
+
+Job* job_create(int threads) { return new Job{{.threads = threads}, {}, {}, {}}; }
+
+void job_destroy(Job* job) { delete job; }
+
+const char* job_build_expression(Job* job, const char* name, Size size) {
+  return report_errors(*job, [&] {
+    const benchmarks::Expression expression = benchmarks::make_expression(name, size);
+    job->inputs = expression.inputs;
+    job->constants = expression.constants;
+    job->outputs = {expression.output};
+  });
+}
+
+const char* job_add_input(Job* job, const Tensor* tensor) {
+  return report_errors(*job, [&] {
+    const DType dtype = DType::from_name(tensor->dtype);
+    const Var input = make_input(Shape(tensor->shape, tensor->shape + tensor->rank), dtype);
+    std::memcpy(input->writeMap<void>(), tensor->data, input->getInfo()->size * dtype.bytes());
+    job->inputs.push_back(input);
+  });
+}
+
+const char* job_call_model(Job* job, const char* path) {
+  return report_errors(*job, [&] { job->outputs = Module::load(path)(job->inputs); });
+}
+
+const char* job_run(Job* job) {
+  return report_errors(*job, [&] {
+    for (const Var& input : job->inputs) input->writeMap<void>();
+    compute(job->outputs);
+  });
+}
+
+int64_t job_count_tensors(const Job* job, const char* role) {
+  return std::ssize(tensors(*job, role));
+}
+
+const char* job_read_tensor(const Job* job, const char* role, int64_t index, Tensor* tensor) {
+  return report_errors(*job, [&] {
+    const Var& value = tensors(*job, role).at(index);
+    *tensor = {value->readMap<void>(), value->shape().data(), std::ssize(value->shape()), {}};
+    value->dtype().name().copy(tensor->dtype, sizeof tensor->dtype - 1);
+  });
+}
+
+const char* job_explain(const Job* job, size_t* kernels, size_t* arena_bytes) {
+  return report_errors(*job, [&] {
+    const Plan plan = explain(job->outputs);
+    *kernels = plan.kernels.size();
+    *arena_bytes = plan.arena_bytes;
+  });
+}
+
+}  // extern "C"

@@ -1,0 +1,65 @@
+"""The engines that are timed. Each one's module is imported only in that engine's own process."""
+
+import abc
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.row import Array, Row
+
+
+@dataclass(frozen=True)
+class Settings:
+    threads: int
+    build: Path
+    cache: Path
+    litert_converter: Path
+
+
+@dataclass
+class Runner:
+    # Recomputes the outputs from inputs that are already in place. Only this is timed.
+    run: Callable[[], object]
+    outputs: Callable[[], list[Array]]
+    describe: Callable[[], str] = lambda: ""
+    # Puts back inputs that a run has overwritten, off the clock.
+    restore: Callable[[], None] = lambda: None
+
+
+class Engine(abc.ABC):
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    def convert(self, row: Row) -> Path:
+        """Does any offline conversion, and returns the file that `load` is to be given."""
+        return row.onnx
+
+    @abc.abstractmethod
+    def load(self, row: Row, file: Path) -> Runner: ...
+
+    def cached(self, row: Row, suffix: str) -> Path:
+        folder = self.settings.cache / type(self).__name__.lower()
+        folder.mkdir(exist_ok=True)
+        return folder / (row.onnx.stem + suffix)
+
+
+@dataclass(frozen=True)
+class Entry:
+    title: str
+    package: str
+    implementation: str
+    kinds: tuple[str, ...] = ("expressions", "models")
+
+
+INGOT = "ingot"
+ENGINES = {
+    INGOT: Entry("Ingot", "", "ingot:Ingot"),
+    "mnn": Entry("MNN", "MNN", "mnn:Mnn"),
+    "onnxruntime": Entry("ONNX Runtime", "onnxruntime", "onnxruntime:OnnxRuntime"),
+    "openvino": Entry("OpenVINO", "openvino", "openvino:OpenVino"),
+    "litert": Entry("LiteRT", "ai-edge-litert", "litert:LiteRt", ("models",)),
+    "ncnn": Entry("ncnn", "ncnn", "ncnn:Ncnn", ("models",)),
+    "xla": Entry("XLA", "jax", "xla:Xla", ("expressions",)),
+    "torch": Entry("PyTorch", "torch", "pytorch:Eager", ("expressions",)),
+    "torch_compile": Entry("torch.compile", "torch", "pytorch:Compiled", ("expressions",)),
+}

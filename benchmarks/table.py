@@ -1,0 +1,62 @@
+"""Prints results as Markdown, a row at a time."""
+
+import math
+import statistics
+from collections.abc import Iterable, Sequence
+
+from benchmarks.engines import ENGINES, INGOT
+from benchmarks.measure import Result
+
+
+def print_table(title: str, engines: Sequence[str], results: Iterable[Result]) -> list[Result]:
+    header = ["Row", *(ENGINES[name].title for name in engines), "Floor", "Ratio", "Plan"]
+    widths = [19, *(max(8, len(text)) for text in header[1:-1]), 24]
+
+    def print_line(cells: Sequence[str]) -> None:
+        padded = [text.rjust(width) for text, width in zip(cells, widths, strict=True)]
+        print("|", " | ".join([cells[0].ljust(widths[0]), *padded[1:]]), "|", flush=True)
+
+    done: list[Result] = []
+    for result in results:
+        if not done:
+            print(f"\n## {title}, in ms\n")
+            print_line(header)
+            print_line(["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
+        times = [_time_cell(result, name) for name in engines]
+        floor = _milliseconds(result.floor) if result.floor else ""
+        ratio = f"{result.ratio:.2f}" if result.ratio else ""
+        print_line([result.name, *times, floor, ratio, result.plan])
+        done.append(result)
+    _print_summary(done)
+    return done
+
+
+def _milliseconds(seconds: float) -> str:
+    """Three significant digits, without an exponent."""
+    decimals = max(0, 2 - math.floor(math.log10(seconds * 1e3)))
+    return f"{seconds * 1e3:.{decimals}f}"
+
+
+def _time_cell(result: Result, engine: str) -> str:
+    if engine not in result.times:
+        return "n/a" if engine in result.faults else ""
+    return ("*" if engine in result.faults else "") + _milliseconds(result.median(engine))
+
+
+def _print_summary(results: Sequence[Result]) -> None:
+    def mean(values: Sequence[float], cap: float) -> str:
+        return f"{statistics.geometric_mean(min(value, cap) for value in values):.2f}"
+
+    if ratios := [result.ratio for result in results if result.ratio]:
+        print(
+            f"\nGeometric mean of {len(ratios)} of {len(results)} rows: {mean(ratios, math.inf)},",
+            f"or {mean(ratios, 3)} with none counted above 3. The least is {min(ratios):.2f}.",
+        )
+    if shares := [result.goal_over_time for result in results if result.goal_over_time]:
+        print(f"Goal over time, with none counted above 1.5: {mean(shares, 1.5)}.")
+    if any(result.faults for result in results):
+        print()
+    for result in results:
+        for engine, fault in result.faults.items():
+            effect = "is WRONG" if engine == INGOT else "sets no ratio"
+            print(f"- {result.name}: {ENGINES[engine].title} {effect}: {fault}")
