@@ -22,7 +22,9 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endif()
 # An embedding project that names no build type still gets an optimised Ingot.
-add_compile_options("$<$<CONFIG:>:-O3;-DNDEBUG>")
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  string(PREPEND CMAKE_CXX_FLAGS "${CMAKE_CXX_FLAGS_RELEASE} ")
+endif()
 # Results rely on NaNs, infinities and written-out FMAs, whatever flags an embedding project sets.
 # Without semantic interposition, position-independent code inlines as well as any other.
 add_compile_options(-fno-fast-math -ffp-contract=off -fno-semantic-interposition -Wall -Wextra)

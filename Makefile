@@ -4,6 +4,7 @@ BUILD ?= build
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PREFIX ?= /usr/local
 PEERS ?= $(BUILD)/venv/peers
+LITERT_CONVERTER ?= $(BUILD)/venv/litert
 TOOLS := $(BUILD)/venv/tools
 
 PACKAGES := g++ cmake pkg-config libabsl-dev libxsimd-dev libprotozero-dev doctest-dev \
@@ -25,18 +26,20 @@ configure:
 	cmake --preset default -B $(BUILD) $(CMAKE_ARGS)
 
 demo: configure
-	$(COMPILE) --target ingot_cli demo
-	$(BUILD)/bin/demo examples/digits/digits.onnx examples/digits/digit.png
+	$(COMPILE) --target ingot_cli example_fused_expression
+	$(BUILD)/bin/example_fused_expression
+	$(BUILD)/bin/ingot run examples/digits/digits.onnx examples/digits/digit.png \
+	  --mean 0,0,0 --std 255,255,255 --labels examples/digits/labels.txt --top 3
 
 test: all $(TOOLS)/installed
 	$(BUILD)/bin/ingot_tests
 	INGOT_CLI=$(abspath $(BUILD))/bin/ingot $(TOOLS)/bin/python -m pytest
 
-bench: $(PEERS)/installed
+bench: $(PEERS)/installed $(LITERT_CONVERTER)/installed
 	@scripts/install-packages $(PACKAGES) libbenchmark-dev python3-dev
 	cmake --preset default -B $(BUILD) -DINGOT_BUILD_BENCHMARKS=ON $(CMAKE_ARGS)
 	$(COMPILE) --target benchmarks
-	$(PEERS)/bin/python -m benchmarks --build $(BUILD) $(ARGS)
+	$(PEERS)/bin/python -m benchmarks --build $(BUILD) --litert-converter $(LITERT_CONVERTER) $(ARGS)
 
 lint:
 	BUILD=$(BUILD) .ci/run format includes python tidy
@@ -54,7 +57,8 @@ clean:
 
 $(TOOLS)/installed: tests/requirements.txt
 $(PEERS)/installed: benchmarks/requirements.txt
-$(TOOLS)/installed $(PEERS)/installed:
+$(LITERT_CONVERTER)/installed: benchmarks/requirements-litert.txt
+$(TOOLS)/installed $(PEERS)/installed $(LITERT_CONVERTER)/installed:
 	@scripts/install-packages python3-venv
 	test -x $(@D)/bin/pip || python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $^
