@@ -9,21 +9,25 @@ TOOLS := $(BUILD)/venv/tools
 
 PACKAGES := g++ cmake pkg-config libabsl-dev libxsimd-dev libprotozero-dev doctest-dev \
   libcli11-dev libstb-dev libexif-dev nlohmann-json3-dev
+CONFIGURE := cmake --preset default -B $(BUILD) --log-level=WARNING $(CMAKE_ARGS)
 COMPILE := cmake --build $(BUILD) --parallel $(JOBS)
 
 # ONNX Runtime, which the tests compare with, reports its use over the network unless told not to.
 export ORT_DISABLE_TELEMETRY := 1
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all configure demo test bench lint format install clean
+.PHONY: all packages configure demo test configure-benchmarks benchmarks bench
+.PHONY: lint format install clean
 .NOTPARALLEL:
 
 all: configure
 	$(COMPILE)
 
-configure:
+packages:
 	@scripts/install-packages $(PACKAGES)
-	cmake --preset default -B $(BUILD) $(CMAKE_ARGS)
+
+configure: packages
+	$(CONFIGURE)
 
 demo: configure
 	$(COMPILE) --target ingot_cli example_fused_expression
@@ -35,10 +39,16 @@ test: all $(TOOLS)/installed
 	$(BUILD)/bin/ingot_tests
 	INGOT_CLI=$(abspath $(BUILD))/bin/ingot $(TOOLS)/bin/python -m pytest
 
-bench: $(PEERS)/installed $(LITERT_CONVERTER)/installed
-	@scripts/install-packages $(PACKAGES) libbenchmark-dev python3-dev
-	cmake --preset default -B $(BUILD) -DINGOT_BUILD_BENCHMARKS=ON $(CMAKE_ARGS)
+configure-benchmarks: packages
+	@scripts/install-packages libbenchmark-dev
+	$(CONFIGURE) -DINGOT_BUILD_BENCHMARKS=ON
+
+benchmarks: configure-benchmarks
 	$(COMPILE) --target benchmarks
+
+# torch.compile needs Python's headers.
+bench: benchmarks $(PEERS)/installed $(LITERT_CONVERTER)/installed
+	@scripts/install-packages python3-dev
 	$(PEERS)/bin/python -m benchmarks --build $(BUILD) --litert-converter $(LITERT_CONVERTER) $(ARGS)
 
 lint:
