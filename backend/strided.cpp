@@ -93,6 +93,12 @@ Strided Strided::permuted(const std::vector<int>& order) const {
   return map;
 }
 
+Strided Strided::axes(int first, int end) const {
+  return {{shape.begin() + first, shape.begin() + end},
+          {strides.begin() + first, strides.begin() + end},
+          offset};
+}
+
 Strided Strided::sliced(int axis, int64_t start, int64_t count, int64_t step) const {
   Strided map = *this;
   map.shape[axis] = count;

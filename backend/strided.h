@@ -36,6 +36,8 @@ struct Strided {
   /// Axis `i` of the result is axis `order[i]` of this map, or a new axis of extent 1 where that
   /// is -1. Omitted axes stay at index 0.
   Strided permuted(const std::vector<int>& order) const;
+  /// The axes from `first` to `end` alone.
+  Strided axes(int first, int end) const;
   Strided sliced(int axis, int64_t start, int64_t count, int64_t step = 1) const;
   /// Replaces `axis` by two axes, of which the second has extent `inner`.
   Strided split(int axis, int64_t inner) const;

@@ -1,1 +1,28 @@
-target_sources(ingot PRIVATE device.cpp)
+file(GLOB portable_sources CONFIGURE_DEPENDS *.cpp)
+target_sources(ingot PRIVATE ${portable_sources})
+
+# The same kernel sources are compiled once for each instruction set. They are always optimised,
+# because their steps rely on inlining and tail calls.
+file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cpp)
+function(ingot_add_kernels isa vector_bits)
+  set(target ingot_kernels_${isa})
+  add_library(${target} OBJECT ${kernel_sources})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${target} PRIVATE xsimd)
+  target_compile_definitions(${target} PRIVATE
+    INGOT_ISA=${isa} INGOT_VECTOR_BITS=${vector_bits} xsimd=xsimd_${isa})
+  target_compile_options(${target} PRIVATE -O3 -fno-math-errno -fno-stack-protector ${ARGN})
+  target_sources(ingot PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  ingot_add_kernels(generic 128)
+  ingot_add_kernels(avx2 256 -mavx2 -mfma -mf16c)
+  # GCC's own AVX-512 headers set off its warnings about uninitialised values.
+  ingot_add_kernels(avx512 512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma -mf16c
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
+  ingot_add_kernels(neon 128)
+else()
+  message(FATAL_ERROR "Ingot needs an x86-64 or arm64 processor, not ${CMAKE_SYSTEM_PROCESSOR}")
+endif()

@@ -1,5 +1,110 @@
 #include "cpu/device.h"
+
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+
+#include "backend/fail.h"
+#include "cpu/kernel.h"
+#include "cpu/weights.h"
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 namespace ingot::cpu {
-std::vector<std::string> instruction_sets() { return {}; }
-const Device* device(std::string_view) { return nullptr; }
+namespace {
+
+// Every name that a cap may have, on any processor, from the narrowest set to the widest.
+constexpr std::string_view kSetNames[] = {"generic", "neon", "avx2", "avx512"};
+
+class CpuDevice : public Device {
+ public:
+  CpuDevice(std::string_view set, const KernelTable& table) : set_(set), table_(&table) {}
+
+  std::string_view set() const { return set_; }
+  std::string name() const override { return text("cpu/", set_); }
+
+  DeviceTraits traits() const override {
+    return {.strip_points = 4096, .most_local_bytes = 1 << 20, .run_length = int64_t{kChunkVectors} * table_->lanes};
+  }
+
+  bool accepts(const Node& product) const override {
+    return arithmetic_type(product.type.dtype) == DType::Float32 &&
+           (product.prim == Prim::MatMul || product.type.shape.size() == 4);
+  }
+
+  bool prefers_channels_last(const Product& product) const override {
+    return product.prim != Prim::MatMul && (is_window(product) || product.input.positions.shape.back() >= table_->lanes);
+  }
+
+  Packer packer(const Product& product) const override {
+    if (winograd_tile(product, *table_) > 0) return winograd_packer(product, *table_);
+    return Weights(product, *table_).packer();
+  }
+
+  std::unique_ptr<Executable> compile(const Kernel& kernel, const std::vector<Buffer>& buffers,
+                                      int threads) const override {
+    const Target target{*table_, buffers, threads};
+    if (kernel.stages.empty() || !kernel.stages[0].product) return compile_loops(kernel, target);
+    const Stage& stage = kernel.stages[0];
+    if (is_window(*stage.product)) return compile_window(stage, target);
+    return (winograd_tile(*stage.product, *table_) > 0 ? compile_winograd : compile_gemm)(stage, target);
+  }
+
+ private:
+  static bool is_window(const Product& product) { return product.prim == Prim::Pool || product.is_depthwise(); }
+
+  std::string_view set_;
+  const KernelTable* table_;
+};
+
+// The compiler's check, unlike xsimd's, also asks whether the system saves the wider registers.
+std::vector<CpuDevice> find_devices() {
+  std::vector<CpuDevice> found;
+#if defined(__x86_64__)
+  found.emplace_back("generic", generic::kernel_table());
+  __builtin_cpu_init();
+  unsigned unused = 0;
+  unsigned features = 0;
+  __get_cpuid(1, &unused, &unused, &features, &unused);
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || (features & bit_F16C) == 0) return found;
+  found.emplace_back("avx2", avx2::kernel_table());
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
+    found.emplace_back("avx512", avx512::kernel_table());
+  }
+#else
+  found.emplace_back("neon", neon::kernel_table());
+#endif
+  return found;
 }
+
+// They are never destroyed, so that a static object's destructor can still run a plan.
+const std::vector<CpuDevice>& devices() {
+  static const auto* const found = new std::vector(find_devices());
+  return *found;
+}
+
+}  // namespace
+
+std::vector<std::string> instruction_sets() {
+  std::vector<std::string> names;
+  for (const CpuDevice& device : devices()) names.emplace_back(device.set());
+  return names;
+}
+
+const Device* device(std::string_view cap) {
+  if (cap.empty()) return &devices().back();
+  const auto* limit = std::ranges::find(kSetNames, absl::AsciiStrToLower(as_text_piece(cap)));
+  if (limit == std::end(kSetNames)) {
+    fail("there is no instruction set \"", cap, "\"; the choices for INGOT_ISA are generic, neon, avx2 and avx512");
+  }
+  const CpuDevice* best = &devices().front();
+  for (const CpuDevice& candidate : devices()) {
+    if (std::ranges::find(kSetNames, candidate.set()) <= limit) best = &candidate;
+  }
+  return best;
+}
+
+}  // namespace ingot::cpu

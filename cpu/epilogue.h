@@ -1,0 +1,77 @@
+#pragma once
+
+#include <optional>
+
+#include "cpu/kernel.h"
+#include "cpu/loop.h"
+
+namespace ingot::cpu {
+
+/// What follows a product. As much as fits `Finish` runs in registers. If anything is left, or the
+/// results do not go to rows of `float32`, they pass through a tile in the cache to a loop.
+class Epilogue {
+ public:
+  /// `run` is the number of channels that the kernel treats as one row: all, or one group's.
+  Epilogue(const Stage& stage, const Target& target, int64_t run, ScratchLayout& scratch);
+
+  bool needs_tile() const { return rest_.has_value(); }
+  /// Makes room for the largest rows and columns that a `Writer` will be asked for.
+  void reserve_tile(int64_t rows, int64_t columns, ScratchLayout& scratch);
+
+  /// Some of a product's results. Rows count all axes but the last.
+  struct Part {
+    int64_t first_row;
+    int64_t rows;
+    int64_t first_column;
+    int64_t columns;
+  };
+
+  /// One thread's use of an epilogue.
+  class Writer {
+   public:
+    Writer(const Epilogue& epilogue, std::byte* const* addresses, std::byte* scratch);
+
+    /// Has `compute(Output)` produce a part, and takes it the rest of the way.
+    template <typename Compute>
+    void write(const Part& part, Compute&& compute) {
+      const Output output = output_for(part);
+      compute(output);
+      if (!runner_) return;
+      runner_->run_on_product(output.data, output.pitch, part.first_row, part.rows, part.first_column, part.columns);
+    }
+
+   private:
+    Output output_for(const Part& part) const;
+
+    const Epilogue& epilogue_;
+    std::byte* const* addresses_;
+    std::byte* scratch_;
+    std::optional<Loop::Runner> runner_;
+  };
+
+ private:
+  /// Rows of `float32` in a buffer, or none if that is -1.
+  struct Rows {
+    int buffer = -1;
+    int64_t offset = 0;
+    int64_t pitch = 0;
+  };
+
+  static std::optional<Rows> as_rows(const Access& access, DType dtype);
+  bool absorb(Fn fn, const Instruction& operand, int& next_step);
+
+  int64_t lanes_;
+  Rows bias_;
+  Rows scale_;
+  Rows shift_;
+  Rows residual_;
+  Rows destination_;
+  Finish finish_ = {};
+  std::optional<Loop> rest_;
+  int64_t tile_ = 0;
+};
+
+/// The same rows, from a later column.
+Output from_column(Output output, int64_t column);
+
+}  // namespace ingot::cpu

@@ -1,0 +1,203 @@
+#include <algorithm>
+
+#include "cpu/epilogue.h"
+#include "cpu/product_input.h"
+#include "cpu/weights.h"
+
+namespace ingot::cpu {
+namespace {
+
+// What should stay in the first cache, and in the second, in floats.
+constexpr int64_t kNearFloats = 4 * 1024;
+constexpr int64_t kFarFloats = 40 * 1024;
+constexpr int64_t kTileFloats = 6 * 1024;
+// Every register tile's height divides this.
+constexpr int64_t kRowMultiple = 24;
+
+// A convolution as a matrix product whose left operand is never built: a row is an offset into the
+// input for each result pixel, and the depth an offset for each tap and channel. A task takes some
+// rows and some panels, and runs each panel over one block of those rows after another.
+class GemmKernel : public Executable {
+ public:
+  GemmKernel(const Stage& stage, const Product& product, const Target& target)
+      : table_(target.table),
+        input_(product, target, ProductInput::kPadded),
+        weights_(product, target.table),
+        epilogue_(stage, target, weights_.panels().columns(), scratch_),
+        weight_buffer_(product.weights.value().tensor),
+        weight_dtype_(target.buffers[weight_buffer_].dtype),
+        is_packed_(product.packed),
+        groups_(product.window.groups),
+        images_(input_.images()),
+        rows_(input_.output.y * input_.output.x),
+        matrix_per_image_(product.prim == Prim::MatMul && weights_.matrices() > 1),
+        threads_(threads_for(static_cast<double>(stage.size()) * static_cast<double>(weights_.depth() + 8) /
+                                 (2 * table_.lanes), target.threads)) {
+    list_depth_offsets();
+    divide_work();
+    input_.reserve(std::min(ceil_div(task_rows_, input_.output.x) + 1, input_.output.y), scratch_);
+    epilogue_.reserve_tile(block_rows_, weights_.panels().most_floats(tile_panels_), scratch_);
+    row_offsets_ = scratch_.add(block_rows_ * int64_t{sizeof(int64_t)});
+    if (!is_packed_) packed_ = scratch_.add(weights_.pack_bytes(ceil_div(weights_.panels().count(), parts_)));
+  }
+
+  void run(std::byte* const* addresses) const override {
+    const int64_t row_tasks = ceil_div(rows_, task_rows_);
+    const int64_t panels = weights_.panels().count();
+    parallel_for(parts_ * images_ * row_tasks, threads_, [&](int64_t task) {
+      const int64_t first_row = task % row_tasks * task_rows_;
+      const int64_t part = task / row_tasks / images_;
+      run_task(addresses, {task / row_tasks % images_, first_row, std::min(first_row + task_rows_, rows_),
+                           panels * part / parts_, panels * (part + 1) / parts_});
+    });
+  }
+
+ private:
+  struct Task {
+    int64_t image;
+    int64_t first_row;
+    int64_t end_row;
+    int64_t first_panel;
+    int64_t end_panel;
+  };
+
+  void list_depth_offsets() {
+    channels_ = weights_.depth() / (input_.size.y * input_.size.x);
+    bool in_order = true;
+    for (int64_t y = 0; y < input_.size.y; ++y) {
+      for (int64_t x = 0; x < input_.size.x; ++x) {
+        const int64_t tap = y * input_.dilation.y * input_.row_pitch() + x * input_.dilation.x * input_.pixel_pitch();
+        for (int64_t channel = 0; channel < channels_; ++channel) {
+          depth_offsets_.push_back(tap + input_.channel_offset(channel));
+          in_order &= depth_offsets_.back() + 1 == std::ssize(depth_offsets_);
+        }
+      }
+    }
+    if (in_order) depth_offsets_ = {};
+  }
+
+  void divide_work() {
+    const Panels& panels = weights_.panels();
+    const int64_t depth = weights_.depth();
+    const int64_t matrix_floats = depth * panels.columns();
+
+    // Weights that stay in the second cache can pass over few rows at a time. Larger ones should
+    // pass as seldom as possible.
+    const int64_t most_rows = matrix_floats <= kFarFloats ? std::clamp(kNearFloats / depth, 2 * kRowMultiple, 4 * kRowMultiple)
+                                                          : std::max(kFarFloats / depth, 2 * kRowMultiple);
+    int64_t blocks = std::max<int64_t>((rows_ + most_rows * 3 / 4) / most_rows, 1);
+
+    // Threads divide whichever of the input and the weights is larger, and each read all the other.
+    const bool by_rows = images_ * rows_ >= std::max(panels.columns(), kRowMultiple * threads_) || panels.count() < threads_;
+    const int64_t row_shares = by_rows ? ceil_div(threads_ == 1 ? 1 : 2 * threads_, images_) : 1;
+    blocks = round_up(blocks, row_shares);
+    block_rows_ = round_up(ceil_div(rows_, blocks), rows_ / blocks >= 4 * kRowMultiple ? kRowMultiple : kRowMultiple / 2);
+    block_rows_ = std::min(block_rows_, rows_);
+    if (!by_rows && threads_ > 1) parts_ = int64_t{threads_} * (input_.is_copied() ? 1 : 2);
+    if (!is_packed_) parts_ = round_up(ceil_div(matrix_floats, kFarFloats), parts_);
+    parts_ = std::min(parts_, panels.count());
+
+    // Copying the input or packing the weights is worth sharing among several blocks.
+    const int64_t wanted = !is_packed_ ? rows_ : input_.is_copied() ? input_.rows_per_copy() * input_.output.x : 1;
+    task_rows_ = round_up(std::min(wanted, ceil_div(rows_, row_shares)), block_rows_);
+
+    const int64_t chunk_panels = kChunkVectors / table_.best_vectors;
+    const int64_t tile_columns = kTileFloats / block_rows_;
+    tile_panels_ = !epilogue_.needs_tile() || panels.columns() <= 2 * tile_columns
+                       ? panels.count()
+                       : std::max<int64_t>(tile_columns / (kChunkVectors * panels.lanes()), 1) * chunk_panels;
+  }
+
+  void run_task(std::byte* const* addresses, const Task& task) const {
+    std::byte* scratch = thread_scratch(scratch_.bytes());
+    const int64_t width = input_.output.x;
+    const Picture picture = input_.fetch(addresses, scratch, task.image, task.first_row / width, ceil_div(task.end_row, width));
+    Epilogue::Writer writer(epilogue_, addresses, scratch);
+    const Panels& panels = weights_.panels();
+    auto* row_offsets = reinterpret_cast<int64_t*>(scratch + row_offsets_);
+    PanelProduct product{};
+    product.row_offsets = row_offsets;
+    product.depth_offsets = depth_offsets_.empty() ? nullptr : depth_offsets_.data();
+    product.depth = weights_.depth();
+
+    for (int64_t group = 0; group < groups_; ++group) {
+      const float* weights = weights_for(addresses, scratch, matrix_per_image_ ? task.image : group, task);
+      product.input = picture.data + input_.channel_offset(group * channels_);
+      for (int64_t row = task.first_row; row < task.end_row; row += block_rows_) {
+        product.rows = std::min(block_rows_, task.end_row - row);
+        list_row_offsets(picture, row, product.rows, row_offsets);
+        product.weights = weights;
+        for (int64_t first = task.first_panel; first < task.end_panel; first += tile_panels_) {
+          const int64_t end = std::min(first + tile_panels_, task.end_panel);
+          const int64_t column = panels.first_column(first);
+          const Epilogue::Part part{task.image * rows_ + row, product.rows, group * panels.columns() + column,
+                                    panels.first_column(end) - column};
+          writer.write(part, [&](const Output& output) {
+            for (int64_t panel = first; panel < end; ++panel) {
+              product.vectors = panels.vectors(panel);
+              product.last_vector = panels.last_vector(panel);
+              product.output = from_column(output, panels.first_column(panel) - column);
+              const int64_t floats = product.vectors * panels.lanes() * product.depth;
+              product.prefetch = panel + 1 < task.end_panel ? floats : 0;
+              table_.multiply_panel(product);
+              product.weights += floats;
+            }
+          });
+        }
+      }
+    }
+  }
+
+  // The task's first panel.
+  const float* weights_for(std::byte* const* addresses, std::byte* scratch, int64_t matrix, const Task& task) const {
+    const std::byte* source = addresses[weight_buffer_];
+    if (is_packed_) return reinterpret_cast<const float*>(source) + weights_.packed_offset(matrix, task.first_panel);
+    auto* packed = reinterpret_cast<float*>(scratch + packed_);
+    weights_.pack(source, weight_dtype_, matrix, task.first_panel, task.end_panel, packed);
+    return packed;
+  }
+
+  void list_row_offsets(const Picture& picture, int64_t first, int64_t count, int64_t* offsets) const {
+    const int64_t width = input_.output.x;
+    const int64_t down = input_.stride.y * picture.row_pitch;
+    const int64_t across = input_.stride.x * picture.pixel_pitch;
+    int64_t line = first / width * down - (input_.pad.y + picture.first_row) * picture.row_pitch;
+    for (int64_t index = 0, x = first % width; index < count; ++index) {
+      offsets[index] = line + x * across;
+      if (++x < width) continue;
+      x = 0;
+      line += down;
+    }
+  }
+
+  const KernelTable& table_;
+  ScratchLayout scratch_;
+  ProductInput input_;
+  Weights weights_;
+  Epilogue epilogue_;
+  int weight_buffer_;
+  DType weight_dtype_;
+  bool is_packed_;
+  int64_t groups_;
+  int64_t images_;
+  int64_t rows_;  // Of one image.
+  bool matrix_per_image_;
+  int threads_;
+  int64_t channels_ = 0;  // Of one group.
+  std::vector<int64_t> depth_offsets_;
+
+  int64_t parts_ = 1;  // Of the panels.
+  int64_t task_rows_ = 0;
+  int64_t block_rows_ = 0;
+  int64_t tile_panels_ = 0;
+  int64_t row_offsets_ = 0;
+  int64_t packed_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Executable> compile_gemm(const Stage& stage, const Target& target) {
+  return std::make_unique<GemmKernel>(stage, stage.product.value(), target);
+}
+
+}  // namespace ingot::cpu

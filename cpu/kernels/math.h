@@ -1,0 +1,127 @@
+#pragma once
+
+#include "cpu/kernels/simd.h"
+
+// Functions of one vector of floats. The polynomials are minimax fits of the relative error.
+namespace ingot::cpu::INGOT_ISA {
+
+/// The coefficients run from the constant term up.
+template <typename... Rest>
+INGOT_INLINE Floats polynomial(Floats x, float constant, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return Floats(constant);
+  } else {
+    return xsimd::fma(polynomial(x, rest...), x, Floats(constant));
+  }
+}
+
+INGOT_INLINE Floats sign_of(Floats x) { return x & Floats(-0.0F); }
+
+// Adding the float just below one half carries exactly the values that are half way or more.
+INGOT_INLINE Floats round_away(Floats x) {
+  return round_to_whole<3>(x + (Floats(0x1.fffffep-2F) | sign_of(x)));
+}
+
+// ln 2 in two parts, of which the first is short enough to multiply by an exponent exactly.
+inline constexpr float kLn2High = 0.693359375F;
+inline constexpr float kLn2Low = -2.12194440e-4F;
+
+// Rounding the exponent down keeps the polynomial in [1, 2), so that the power of two overflows to
+// infinity, and underflows to zero, just where the result does.
+INGOT_INLINE Floats exponential(Floats x) {
+  x = clamp(x, Floats(-88.0F), Floats(89.0F));
+  const Floats n = round_to_whole<1>(x * Floats(1.44269502F));
+  const Floats r = xsimd::fma(n, Floats(-kLn2Low), xsimd::fma(n, Floats(-kLn2High), x));
+  const Floats power = bits_as<Floats>(bits_as<Ints>(n + Floats(0x1p23F + 127)) << 23);
+  return power *
+         polynomial(r, 1.0F, 1.00000596F, 0.499870837F, 0.1675549F, 0.039062649F, 0.0116693666F);
+}
+
+// For positive normal numbers, as m * 2^e with m in [2/3, 4/3).
+INGOT_INLINE Floats normal_logarithm(Floats x, Floats extra_exponent) {
+  const Ints exponent = (bits_as<Ints>(x) - Ints(0x3f2aaaab)) >> 23;
+  const Floats f = bits_as<Floats>(bits_as<Ints>(x) - (exponent << 23)) - Floats(1.0F);
+  const Floats tail = polynomial(f, -0.499999374F, 0.333331972F, -0.250078201F, 0.200111687F,
+                                 -0.164159611F, 0.139958069F, -0.153885394F, 0.140263572F);
+  return xsimd::fma(xsimd::to_float(exponent) + extra_exponent, Floats(0.693147181F),
+                    xsimd::fma(tail, f * f, f));
+}
+
+INGOT_INLINE Floats any_logarithm(Floats x) {
+  const auto tiny = x < Floats(0x1p-126F);
+  const Floats usual = normal_logarithm(xsimd::select(tiny, x * Floats(0x1p23F), x),
+                                        xsimd::select(tiny, Floats(-23.0F), Floats(0.0F)));
+  const Floats zero_or_nan =
+      xsimd::select(x == Floats(0.0F), Floats(-kInfinity), Floats(__builtin_nanf("")));
+  return xsimd::select(x > Floats(0.0F), xsimd::select(x < Floats(kInfinity), usual, x), zero_or_nan);
+}
+
+INGOT_INLINE Floats hyperbolic_tangent(Floats x) {
+  const Floats size = xsimd::abs(x);
+  const Floats square = x * x;
+  const Floats near = xsimd::fma(
+      size * square,
+      polynomial(square, -0.333332807F, 0.133314416F, -0.0537397154F, 0.020639088F, -0.00570498733F),
+      size);
+  const Floats far = Floats(1.0F) - Floats(2.0F) / (exponential(size + size) + Floats(1.0F));
+  return xsimd::select(size < Floats(0.625F), near, far) | sign_of(x);
+}
+
+// The quotient has passed 1 by the end of its range, so the last clamp makes the tails exact.
+INGOT_INLINE Floats error_function(Floats x) {
+  x = clamp(x, Floats(-4.5F), Floats(4.5F));
+  const Floats square = x * x;
+  const Floats above = polynomial(square, 1.12837911F, 0.190783635F, 0.0527902618F, 0.00377960084F,
+                                  0.000284808484F, 2.04197318e-06F);
+  const Floats below = polynomial(square, 1.0F, 0.502410293F, 0.11425744F, 0.0149974208F,
+                                  0.00116521074F, 3.8004091e-05F);
+  return clamp(x * above / below, Floats(-1.0F), Floats(1.0F));
+}
+
+/// Truncates and saturates, with 0 for NaN.
+template <typename T>
+INGOT_INLINE Ints saturate(Floats x) {
+  x = xsimd::select(x == x, x, Floats(0.0F));
+  if constexpr (sizeof(T) == 4) {
+    const Floats largest = bits_as<Floats>(Ints(INT32_MAX));
+    const Ints whole = xsimd::to_int(x);
+    return bits_as<Ints>(xsimd::select(x >= Floats(0x1p31F), largest, bits_as<Floats>(whole)));
+  } else {
+    constexpr float kRange = 1 << (8 * sizeof(T));
+    constexpr float kLowest = T(-1) < 0 ? -kRange / 2 : 0;
+    return xsimd::to_int(clamp(x, Floats(kLowest), Floats(kLowest + kRange - 1)));
+  }
+}
+
+INGOT_INLINE Floats round_to_bfloat16(Floats x) {
+  const Ints bits = bits_as<Ints>(x);
+  const Ints rounded = bits + Ints(0x7fff) + ((bits >> 16) & Ints(1));
+  const Floats result = xsimd::select(x == x, bits_as<Floats>(rounded), Floats(__builtin_nanf("")));
+  return bits_as<Floats>(bits_as<Ints>(result) & Ints(-0x10000));
+}
+
+INGOT_INLINE Floats round_to_float16(Floats x) {
+  uint16_t halves[kLanes];
+  store_float16(halves, x);
+  return load_float16(halves);
+}
+
+/// A vector of any type up to 32 bits wide, as the lanes of the accumulator hold it.
+template <typename T>
+INGOT_INLINE Floats load_lanes(const T* address) {
+  const auto* words = reinterpret_cast<const uint16_t*>(address);
+  if constexpr (std::is_same_v<T, float16>) {
+    return load_float16(words);
+  } else if constexpr (std::is_same_v<T, bfloat16>) {
+    return bits_as<Floats>(load_extended(words) << 16);
+  } else if constexpr (std::is_same_v<T, bool>) {
+    const Ints bytes = load_extended(reinterpret_cast<const uint8_t*>(address));
+    return bits_as<Floats>(xsimd::min(bytes, Ints(1)));
+  } else if constexpr (sizeof(T) < 4) {
+    return bits_as<Floats>(load_extended(address));
+  } else {
+    return load(reinterpret_cast<const float*>(address));
+  }
+}
+
+}  // namespace ingot::cpu::INGOT_ISA

@@ -1,0 +1,54 @@
+#pragma once
+
+// The functions are described in avx2.h.
+namespace ingot::cpu::INGOT_ISA {
+
+using Arch = xsimd::avx512bw;
+using Floats = xsimd::batch<float, Arch>;
+using Ints = xsimd::batch<int32_t, Arch>;
+
+inline constexpr int kTileRows[] = {0, 8, 8, 8, 6};
+inline constexpr int kBestVectors = 4;
+
+INGOT_INLINE Floats max_of_bound(Floats bound, Floats x) { return _mm512_max_ps(bound, x); }
+INGOT_INLINE Floats min_of_bound(Floats bound, Floats x) { return _mm512_min_ps(bound, x); }
+INGOT_INLINE Floats or_nan(Floats x, Floats source) {
+  return _mm512_mask_mov_ps(x, _mm512_cmp_ps_mask(source, source, _CMP_UNORD_Q), source);
+}
+
+template <int kMode>
+INGOT_INLINE Floats round_to_whole(Floats x) {
+  return _mm512_roundscale_ps(x, kMode | _MM_FROUND_NO_EXC);
+}
+
+template <typename T>
+INGOT_INLINE Ints load_extended(const T* address) {
+  if constexpr (sizeof(T) == 1) {
+    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(address));
+    return T(-1) < 0 ? _mm512_cvtepi8_epi32(bytes) : _mm512_cvtepu8_epi32(bytes);
+  } else {
+    const __m256i words = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(address));
+    return T(-1) < 0 ? _mm512_cvtepi16_epi32(words) : _mm512_cvtepu16_epi32(words);
+  }
+}
+
+template <typename T>
+INGOT_INLINE void store_narrowed(T* address, Ints a, Ints b, Ints c, Ints d) {
+  for (const Ints& x : {a, b, c, d}) {
+    if constexpr (sizeof(T) == 1) {
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(address), _mm512_cvtepi32_epi8(x));
+    } else {
+      _mm256_storeu_si256(reinterpret_cast<__m256i*>(address), _mm512_cvtepi32_epi16(x));
+    }
+    address += Ints::size;
+  }
+}
+
+INGOT_INLINE Floats load_float16(const uint16_t* address) {
+  return _mm512_cvtph_ps(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(address)));
+}
+INGOT_INLINE void store_float16(uint16_t* address, Floats x) {
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(address), _mm512_cvtps_ph(x, 0));
+}
+
+}  // namespace ingot::cpu::INGOT_ISA

@@ -1,0 +1,55 @@
+#pragma once
+
+// What every arm64 processor has. The functions are described in avx2.h.
+namespace ingot::cpu::INGOT_ISA {
+
+using Arch = xsimd::neon64;
+using Floats = xsimd::batch<float, Arch>;
+using Ints = xsimd::batch<int32_t, Arch>;
+
+inline constexpr int kTileRows[] = {0, 8, 8, 8, 6};
+inline constexpr int kBestVectors = 4;
+
+// These instructions pass on a NaN in either operand.
+INGOT_INLINE Floats max_of_bound(Floats bound, Floats x) { return vmaxq_f32(bound, x); }
+INGOT_INLINE Floats min_of_bound(Floats bound, Floats x) { return vminq_f32(bound, x); }
+INGOT_INLINE Floats or_nan(Floats x, Floats /*source*/) { return x; }
+
+template <int kMode>
+INGOT_INLINE Floats round_to_whole(Floats x) {
+  if constexpr (kMode == 0) return vrndnq_f32(x);
+  if constexpr (kMode == 1) return vrndmq_f32(x);
+  return kMode == 2 ? vrndpq_f32(x) : vrndq_f32(x);
+}
+
+template <typename T>
+INGOT_INLINE Ints load_extended(const T* address) {
+  int16x4_t words = vdup_n_s16(0);
+  std::memcpy(&words, address, 4 * sizeof(T));
+  if constexpr (sizeof(T) == 1) {
+    words = vget_low_s16(T(-1) < 0 ? vmovl_s8(vreinterpret_s8_s16(words))
+                                   : vreinterpretq_s16_u16(vmovl_u8(vreinterpret_u8_s16(words))));
+  }
+  return T(-1) < 0 ? vmovl_s16(words) : vreinterpretq_s32_u32(vmovl_u16(vreinterpret_u16_s16(words)));
+}
+
+template <typename T>
+INGOT_INLINE void store_narrowed(T* address, Ints a, Ints b, Ints c, Ints d) {
+  const int16x8_t low = vmovn_high_s32(vmovn_s32(a), b);
+  const int16x8_t high = vmovn_high_s32(vmovn_s32(c), d);
+  if constexpr (sizeof(T) == 1) {
+    vst1q_s8(reinterpret_cast<int8_t*>(address), vmovn_high_s16(vmovn_s16(low), high));
+  } else {
+    vst1q_s16(reinterpret_cast<int16_t*>(address), low);
+    vst1q_s16(reinterpret_cast<int16_t*>(address) + 8, high);
+  }
+}
+
+INGOT_INLINE Floats load_float16(const uint16_t* address) {
+  return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(address)));
+}
+INGOT_INLINE void store_float16(uint16_t* address, Floats x) {
+  vst1_u16(address, vreinterpret_u16_f16(vcvt_f16_f32(x)));
+}
+
+}  // namespace ingot::cpu::INGOT_ISA

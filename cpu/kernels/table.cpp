@@ -1,0 +1,19 @@
+#include "cpu/kernels/simd.h"
+
+namespace ingot::cpu::INGOT_ISA {
+
+const KernelTable& kernel_table() {
+  static const KernelTable table{.lanes = kLanes,
+                                 .best_vectors = kBestVectors,
+                                 .most_vectors = kMostVectors,
+                                 .steps = step_table(),
+                                 .copy = copy,
+                                 .widen_halves = widen_halves,
+                                 .multiply_panel = multiply_panel,
+                                 .window_rows = window_rows,
+                                 .winograd_input = winograd_input,
+                                 .winograd_output = winograd_output};
+  return table;
+}
+
+}  // namespace ingot::cpu::INGOT_ISA

@@ -1,0 +1,206 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "backend/scalar.h"
+
+// The boundary between portable code and the kernels, which are compiled once for each instruction
+// set. Only plain data crosses it: the linker would keep one copy of an inline function, and that
+// could be the AVX-512 one.
+namespace ingot::cpu {
+
+// A fused loop is a program for an accumulator machine. The accumulator is `kChunkVectors` vector
+// registers of 32-bit lanes, which hold `float`, or an integer or `bool` extended to 32 bits.
+inline constexpr int kChunkVectors = 8;
+
+/// Where a step finds an operand: at `base + row * row_step + column * column_step`.
+struct Cursor {
+  std::byte* base;
+  int64_t row_step;
+  int64_t column_step;
+};
+
+/// The real signature passes the accumulator in registers, and so differs between sets.
+using StepCode = void (*)();
+
+struct Step {
+  StepCode code;
+  /// Indices of cursors.
+  uint16_t operands[4];
+  ArrayFunction function;
+};
+
+enum class Operand : uint8_t {
+  /// A chunk in memory.
+  Vector,
+  /// One value in memory, for all lanes.
+  Scalar,
+  /// The accumulator.
+  Self,
+};
+
+/// `a * b + c`, `a * b - c` and `c - a * b`.
+enum class MultiplyAdd : uint8_t { Plain, Subtract, Negate };
+
+/// Each function gives a step's code, or null where the set has none. Steps leave their result in
+/// the accumulator. `lanes` is `Float32`, `Int32` or `UInt32`.
+struct StepTable {
+  StepCode (*load)(DType::Kind dtype, Operand source);
+  /// It writes only the lanes that are inside the row.
+  StepCode (*store)(DType::Kind dtype);
+  StepCode (*cast)(DType::Kind lanes, DType::Kind to);
+  StepCode (*unary)(Fn fn, DType::Kind lanes);
+  /// The accumulator is the left operand, or with `reversed` the right one.
+  StepCode (*binary)(Fn fn, DType::Kind lanes, Operand other, bool reversed);
+  /// Exactly one of `a` and `c` is `Self`.
+  StepCode (*multiply_add)(MultiplyAdd form, Operand a, Operand b, Operand c);
+  /// The accumulator is the condition.
+  StepCode (*select)(Operand where_true, Operand elsewhere);
+  /// Folds the accumulator into one vector in memory, or lane by lane into a chunk, and keeps it.
+  StepCode (*fold)(Fn fn, DType::Kind lanes, bool across_lanes);
+  /// Writes the whole accumulator to scratch.
+  StepCode spill;
+  /// Calls `function` from the first three operands to the fourth. The accumulator is lost.
+  StepCode call;
+  StepCode end;
+
+  void (*run)(const Step* program, const Cursor* cursors, int64_t rows, int64_t columns);
+  /// Folds each of `count` vectors to one lane, and packs those at the front. It reads up to two
+  /// vectors past the end.
+  void (*fold_vectors)(Fn fn, DType::Kind lanes, std::byte* vectors, int64_t count);
+};
+
+/// Rows and columns in memory, with strides in elements.
+struct Block {
+  std::byte* data;
+  int64_t row_stride;
+  int64_t column_stride;
+};
+
+/// What a product does to its results while they are in registers, in this order. A null pointer
+/// skips a step. The per-channel arrays and `residual` start at the same column as the output.
+struct Finish {
+  const float* bias;
+  const float* scale;
+  const float* shift;
+  const float* residual;
+  int64_t residual_pitch;
+  bool clamps;
+  float low;
+  float high;
+};
+
+/// Rows of results, with their channels side by side.
+struct Output {
+  float* data;
+  int64_t pitch;
+  Finish finish;
+};
+
+/// Multiplies rows by one panel of packed weights, `[depth][vectors]`.
+struct PanelProduct {
+  /// Element `k` of row `m` is `input[row_offsets[m] + depth_offsets[k]]`. Without
+  /// `depth_offsets`, they are 0, 1, 2, ….
+  const float* input;
+  const int64_t* row_offsets;
+  const int64_t* depth_offsets;
+  int64_t rows;
+  int64_t depth;
+  const float* weights;
+  int vectors;
+  /// The column that the last vector starts at. Where the columns do not fill whole vectors, it
+  /// overlaps the one before, which is faster than masks.
+  int64_t last_vector;
+  /// The number of floats after this panel that will be needed next, and are worth fetching.
+  int64_t prefetch;
+  Output output;
+};
+
+/// A picture with its channels side by side, of which there is at least a vector.
+struct Picture {
+  /// Row `y` starts at `data + (y - first_row) * row_pitch`.
+  const float* data;
+  int64_t first_row;
+  int64_t row_pitch;
+  int64_t pixel_pitch;
+  int64_t height;
+  int64_t width;
+  int64_t channels;
+};
+
+struct Extent2d {
+  int64_t y;
+  int64_t x;
+};
+
+enum class WindowKind : uint8_t { Depthwise, Sum, Max };
+
+/// Some rows of a depthwise convolution or a pool. Weights are `[channel vector][tap][lane]`, with
+/// the last vector overlapping as in a panel.
+struct WindowRows {
+  WindowKind kind;
+  Picture input;
+  Extent2d size;
+  Extent2d stride;
+  Extent2d dilation;
+  Extent2d pad;
+  const float* weights;
+  int64_t first_row;
+  int64_t rows;
+  int64_t width;
+  Output output;
+};
+
+/// Winograd's points are 0, ±near, ±far and infinity. These keep rounding errors several times
+/// smaller than the usual 1 and 2. Tiles of 2 use 0, ±1 and infinity.
+inline constexpr float kWinogradNear = 0.625F;
+inline constexpr float kWinogradFar = 1.5F;
+
+/// A run of Winograd tiles, numbered row by row over the output.
+struct TileRun {
+  /// Results along each side of a tile: 2 or 4.
+  int size;
+  int64_t first;
+  int64_t count;
+  Extent2d output_extent;
+  /// The transformed tiles: element `c` of point `p` of tile `t` is at
+  /// `p * point_pitch + t * tile_pitch + c`.
+  float* data;
+  int64_t point_pitch;
+  int64_t tile_pitch;
+};
+
+struct KernelTable {
+  /// Floats in a vector.
+  int lanes;
+  /// The panel width that suits the registers, and the widest, in vectors.
+  int best_vectors;
+  int most_vectors;
+
+  StepTable steps;
+  void (*copy)(Block from, Block to, int64_t rows, int64_t columns, int element_bytes);
+  void (*widen_halves)(DType::Kind dtype, const uint16_t* from, float* to, int64_t count);
+  void (*multiply_panel)(const PanelProduct& product);
+  void (*window_rows)(const WindowRows& rows);
+  void (*winograd_input)(const Picture& input, Extent2d pad, const TileRun& tiles);
+  /// For one panel's columns. `output` starts at row `first_row` of the picture.
+  void (*winograd_output)(const TileRun& tiles, int vectors, int64_t last_vector, int64_t first_row,
+                          const Output& output);
+};
+
+// A build defines those that its processor family has.
+namespace generic {
+const KernelTable& kernel_table();
+}
+namespace avx2 {
+const KernelTable& kernel_table();
+}
+namespace avx512 {
+const KernelTable& kernel_table();
+}
+namespace neon {
+const KernelTable& kernel_table();
+}
+
+}  // namespace ingot::cpu

@@ -1,0 +1,145 @@
+#include "cpu/kernels/simd.h"
+
+namespace ingot::cpu::INGOT_ISA {
+namespace {
+
+// The neighbouring results of a row that are computed together, for one vector of channels.
+constexpr int kPixels = 8;
+using Pixels = Floats[kPixels][1];
+
+template <WindowKind kKind>
+INGOT_INLINE Floats accumulate(Floats total, Floats input, Floats weight) {
+  if constexpr (kKind == WindowKind::Depthwise) return xsimd::fma(input, weight, total);
+  return kKind == WindowKind::Sum ? total + input : maximum(input, total);
+}
+
+template <WindowKind kKind>
+INGOT_INLINE Floats weight_at(const float* weights, int64_t tap) {
+  return kKind == WindowKind::Depthwise ? load(weights + tap * kLanes) : Floats(0.0F);
+}
+
+// The input columns under a group of results, counted from its first tap, that are not padding.
+struct Columns {
+  int64_t begin;
+  int64_t end;
+};
+
+// One row of the window, with its width and stride known: each input is loaded once, for all the
+// results that it is under. `input` is at column `columns.begin`.
+template <WindowKind kKind, int kWidth, int kStride, bool kEdge>
+INGOT_INLINE void add_known_row(Pixels& totals, const float* input, int64_t pitch,
+                                const float* weights, uint32_t inside) {
+  Floats taps[kWidth];
+  unroll<kWidth>([&](int tap) INGOT_INLINE_LAMBDA { taps[tap] = weight_at<kKind>(weights, tap); });
+  unroll<(kPixels - 1) * kStride + kWidth>([&](auto column) INGOT_INLINE_LAMBDA {
+    if (kEdge && (inside & (1U << column)) == 0) return;
+    Floats value = load(input);
+    keep_in_register(value);
+    input += pitch;
+    unroll<kWidth>([&](auto tap) INGOT_INLINE_LAMBDA {
+      constexpr int kStart = column - tap;
+      if constexpr (kStart >= 0 && kStart % kStride == 0 && kStart / kStride < kPixels) {
+        Floats& total = totals[kStart / kStride][0];
+        total = accumulate<kKind>(total, value, taps[tap]);
+      }
+    });
+  });
+}
+
+template <WindowKind kKind>
+INGOT_INLINE void add_any_row(Pixels& totals, const float* input, const WindowRows& job,
+                              const float* weights, Columns columns) {
+  for (int64_t tap = 0; tap < job.size.x; ++tap) {
+    const Floats weight = weight_at<kKind>(weights, tap);
+    unroll<kPixels>([&](int pixel) INGOT_INLINE_LAMBDA {
+      const int64_t column = pixel * job.stride.x + tap * job.dilation.x;
+      if (column < columns.begin || column >= columns.end) return;
+      const Floats value = load(input + (column - columns.begin) * job.input.pixel_pitch);
+      totals[pixel][0] = accumulate<kKind>(totals[pixel][0], value, weight);
+    });
+  }
+}
+
+// A group of results over all channels. `input` and `weights` are at the first row of the window
+// that is not padding, of which there are `rows`. A `kWidth` of 0 stands for any window.
+template <WindowKind kKind, int kWidth, int kStride, bool kEdge>
+[[gnu::noinline]] void run_group(const WindowRows& job, const float* input, int64_t first_tap,
+                                 int64_t rows, Columns columns, int64_t first_pixel, int64_t pixels) {
+  const int64_t channels = job.input.channels;
+  const int64_t pixel_pitch = job.input.pixel_pitch;
+  const int64_t row_pitch = job.input.row_pitch * job.dilation.y;
+  const int64_t width = kWidth > 0 ? kWidth : job.size.x;
+  const uint32_t inside = kWidth > 0 && rows > 0 ? (1U << columns.end) - (1U << columns.begin) : 0;
+  for (int64_t next = 0; next < channels; next += kLanes) {
+    const int64_t channel = lesser(next, channels - kLanes);
+    Pixels totals;
+    unroll<kPixels>([&](int pixel) INGOT_INLINE_LAMBDA {
+      totals[pixel][0] = Floats(kKind == WindowKind::Max ? -kInfinity : 0.0F);
+    });
+    for (int64_t row = 0; row < rows; ++row) {
+      const float* line = input + row * row_pitch + channel;
+      const float* weights = nullptr;
+      if constexpr (kKind == WindowKind::Depthwise) {
+        weights = job.weights + next * job.size.y * width + (first_tap + row) * width * kLanes;
+      }
+      if constexpr (kWidth > 0) {
+        add_known_row<kKind, kWidth, kStride, kEdge>(totals, line, pixel_pitch, weights, inside);
+      } else {
+        add_any_row<kKind>(totals, line, job, weights, columns);
+      }
+    }
+    finish_tile(totals, job.output, first_pixel, kEdge ? pixels : kPixels,
+                [&](int) INGOT_INLINE_LAMBDA { return channel; });
+  }
+}
+
+template <WindowKind kKind, int kWidth = 0, int kStride = 0>
+void run_rows(const WindowRows& job) {
+  const Picture& picture = job.input;
+  const auto span_of = [&](int64_t pixels) {
+    return (pixels - 1) * job.stride.x + (job.size.x - 1) * job.dilation.x + 1;
+  };
+  for (int64_t row = 0; row < job.rows; ++row) {
+    const int64_t top = (job.first_row + row) * job.stride.y - job.pad.y;
+    const int64_t step = job.dilation.y;
+    const int64_t first_tap = top < 0 ? (step - 1 - top) / step : 0;
+    const int64_t end_tap = lesser(job.size.y, (picture.height - top + step - 1) / step);
+    for (int64_t x = 0; x < job.width; x += kPixels) {
+      const int64_t pixels = lesser<int64_t>(kPixels, job.width - x);
+      const int64_t left = x * job.stride.x - job.pad.x;
+      const Columns columns{greater<int64_t>(-left, 0), lesser(span_of(pixels), picture.width - left)};
+      const int64_t rows = columns.begin < columns.end ? end_tap - first_tap : 0;
+      const float* input = picture.data;
+      if (rows > 0) {
+        input += (top + first_tap * step - picture.first_row) * picture.row_pitch +
+                 (left + columns.begin) * picture.pixel_pitch;
+      }
+      const bool is_interior = kWidth > 0 && columns.begin == 0 && columns.end == span_of(kPixels);
+      const auto group = is_interior ? run_group<kKind, kWidth, kStride, kWidth == 0>
+                                     : run_group<kKind, kWidth, kStride, true>;
+      group(job, input, first_tap, rows, columns, row * job.width + x, pixels);
+    }
+  }
+}
+
+}  // namespace
+
+void window_rows(const WindowRows& rows) {
+  const auto is = [&](int width, int stride) {
+    return rows.size.x == width && rows.stride.x == stride && rows.dilation.x == 1;
+  };
+  if (rows.kind == WindowKind::Depthwise) {
+    if (is(3, 1)) return run_rows<WindowKind::Depthwise, 3, 1>(rows);
+    if (is(3, 2)) return run_rows<WindowKind::Depthwise, 3, 2>(rows);
+    if (is(5, 1)) return run_rows<WindowKind::Depthwise, 5, 1>(rows);
+    if (is(5, 2)) return run_rows<WindowKind::Depthwise, 5, 2>(rows);
+    if (is(7, 1)) return run_rows<WindowKind::Depthwise, 7, 1>(rows);
+    return run_rows<WindowKind::Depthwise>(rows);
+  }
+  if (rows.kind == WindowKind::Sum) return run_rows<WindowKind::Sum>(rows);
+  if (is(2, 2)) return run_rows<WindowKind::Max, 2, 2>(rows);
+  if (is(3, 2)) return run_rows<WindowKind::Max, 3, 2>(rows);
+  run_rows<WindowKind::Max>(rows);
+}
+
+}  // namespace ingot::cpu::INGOT_ISA

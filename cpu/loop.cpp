@@ -1,0 +1,132 @@
+#include "cpu/loop.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace ingot::cpu {
+namespace {
+
+constexpr int64_t kTasksPerThread = 8;
+constexpr int64_t kWidestElement = 8;
+
+// Shrinks a stage to one strip, and gives it a leading axis for each of the strip's origins.
+void cut_to_strip(Stage& stage, const Shape& strip, const std::vector<Buffer>& buffers) {
+  const auto origins = static_cast<int>(strip.size());
+  std::vector<int> order(origins + stage.domain.size());
+  std::ranges::copy(stage.row_axes, order.begin());
+  std::iota(order.begin() + origins, order.end(), 0);
+  stage.permute(order);
+  for (int row = 0; row < origins; ++row) {
+    stage.slice(row, 0, 1);
+    stage.slice(origins + order[row], 0, strip[row]);
+  }
+  stage.for_each_access([&](Access& access) {
+    if (access.tensor < 0 || buffers[access.tensor].home != Buffer::Local) return;
+    std::fill_n(access.positions.strides.begin(), origins, 0);
+  });
+}
+
+bool moves_along(const Instruction& source, int axis) {
+  const auto moves = [&](const Access& access) {
+    return access.positions.shape[axis] > 1 && access.positions.strides[axis] != 0;
+  };
+  return source.kind == Instruction::Product || moves(source.access) ||
+         std::ranges::any_of(source.indices, moves, &Index::access);
+}
+
+}  // namespace
+
+Loop::Loop(Stage stage, const std::vector<Buffer>& buffers, const KernelTable& table,
+           ScratchLayout& scratch, const Shape& strip)
+    : table_(&table),
+      chunk_(int64_t{kChunkVectors} * table.lanes),
+      stage_(std::move(stage)),
+      origin_axes_(static_cast<int>(strip.size())),
+      is_copy_(is_plain_copy(stage_)) {
+  if (!strip.empty()) cut_to_strip(stage_, strip, buffers);
+  blocking_ = arrange(stage_, origin_axes_, chunk_);
+  plan_tiles();
+  const auto is_uniform = [&](const Instruction& source) {
+    return source.indices.empty() && !moves_along(source, column_axis()) &&
+           !(blocking_.flattened && moves_along(source, row_axis()));
+  };
+  program_ = assemble(stage_, table, is_uniform, columns_reduced_);
+  add_streams(buffers, scratch);
+}
+
+int64_t Loop::block_extent(int axis) const {
+  return axis == column_axis() ? blocking_.columns : axis == row_axis() ? blocking_.rows : 1;
+}
+
+void Loop::plan_tiles() {
+  constexpr int64_t kMostSumsInARow = 256;
+  rows_reduced_ = stage_.is_reduced(row_axis());
+  columns_reduced_ = stage_.is_reduced(column_axis());
+  for (int axis = origin_axes_; axis <= column_axis(); ++axis) {
+    const int64_t blocks = ceil_div(stage_.domain[axis], block_extent(axis));
+    const bool reduced = stage_.is_reduced(axis);
+    if (blocks > 1) (reduced ? reduced_grid_ : tile_grid_).emplace_back(axis, blocks);
+    (reduced ? blocks_per_tile_ : tiles_) *= blocks;
+  }
+  // With the rows innermost, an operand that all rows share is copied once for each block of columns.
+  if (tile_grid_.size() > 1 && tile_grid_.end()[-2].first == row_axis()) {
+    std::swap(tile_grid_.end()[-2], tile_grid_.back());
+  }
+  const int64_t sums_per_block = (rows_reduced_ ? blocking_.rows : 1) *
+                                 (columns_reduced_ ? ceil_div(blocking_.columns, chunk_) : 1);
+  blocks_per_segment_ = std::max<int64_t>(kMostSumsInARow / sums_per_block, 1);
+}
+
+Loop::Memory Loop::memory_of(const Access& access, DType dtype, const std::vector<Buffer>& buffers) const {
+  if (access.tensor < 0) return {access, dtype};
+  const Buffer& buffer = buffers[access.tensor];
+  return {access, buffer.dtype, buffer.elements, buffer.home == Buffer::Local ? buffer.place : -1};
+}
+
+void Loop::add_streams(const std::vector<Buffer>& buffers, ScratchLayout& scratch) {
+  // The program reads whole chunks, so each copy has one to spare.
+  const int64_t block_points = blocking_.rows * blocking_.columns + chunk_;
+  int64_t temporaries = 0;
+  for (int cursor = 0; cursor < std::ssize(program_.streams); ++cursor) {
+    const Stream& stream = program_.streams[cursor];
+    if (stream.role == Stream::Temporary) ++temporaries;
+    if (stream.role == Stream::Sink && stage_.sinks[stream.index].reduction) {
+      add_reduction(cursor, stage_.sinks[stream.index], buffers, scratch);
+    } else if (stream.role == Stream::Sink) {
+      Moving store{cursor, memory_of(stage_.sinks[stream.index].access, {}, buffers)};
+      store.copy = scratch.add(block_points * store.memory.dtype.bytes());
+      stores_.push_back(std::move(store));
+    } else if (stream.role == Stream::Source) {
+      const Instruction& instruction = stage_.code[stream.index];
+      const bool is_product = instruction.kind == Instruction::Product;
+      const DType dtype = is_product ? DType(DType::Float32) : instruction.dtype;
+      Moving source{cursor, memory_of(instruction.access, dtype, buffers), &instruction};
+      for (const Index& index : instruction.indices) {
+        source.indices.push_back(memory_of(index.access, {}, buffers));
+      }
+      source.is_scalar = stream.is_scalar;
+      source.repeats = !moves_along(instruction, row_axis());
+      source.copy = scratch.add(block_points * dtype.bytes());
+      sources_.push_back(std::move(source));
+    }
+  }
+  cursors_ = scratch.add(std::ssize(program_.streams) * int64_t{sizeof(Cursor)});
+  copied_ = scratch.add(std::ssize(sources_) * int64_t{sizeof(Runner::Copied)});
+  temporaries_ = scratch.add(temporaries * chunk_ * kWidestElement);
+  work_ = scratch.add(3 * blocking_.rows * round_up(blocking_.columns, chunk_) * kWidestElement);
+}
+
+void Loop::run(std::byte* const* addresses, int64_t scratch_bytes, int allowed_threads) const {
+  constexpr int64_t kFewTiles = 8;
+  const int threads = threads_for(cycles(), allowed_threads);
+  if (tiles_ < kFewTiles && blocks_per_tile_ >= 4 * kFewTiles) {
+    return run_in_parts(addresses, scratch_bytes, threads);
+  }
+  const int64_t tasks = threads == 1 ? 1 : std::min(tiles_, threads * kTasksPerThread);
+  parallel_for(tasks, threads, [&](int64_t task) {
+    Runner runner(*this, addresses, thread_scratch(scratch_bytes));
+    runner.run_tiles(tiles_ * task / tasks, tiles_ * (task + 1) / tasks);
+  });
+}
+
+}  // namespace ingot::cpu

@@ -1,0 +1,167 @@
+#pragma once
+
+#include <absl/container/inlined_vector.h>
+
+#include <span>
+#include <vector>
+
+#include "cpu/blocking.h"
+#include "cpu/program.h"
+#include "cpu/threads.h"
+
+namespace ingot::cpu {
+
+/// A stage without its product, compiled: a program, and the blocks that it runs over. A tile is
+/// the blocks that make one block of results, which is just one unless the stage reduces.
+class Loop {
+ public:
+  /// With `strip`, the loop covers one strip of these extents along the stage's row axes. It takes
+  /// the working memory that each thread needs from `scratch`.
+  Loop(Stage stage, const std::vector<Buffer>& buffers, const KernelTable& table,
+       ScratchLayout& scratch, const Shape& strip = {});
+  Loop(Loop&&) = default;
+
+  /// An estimate.
+  double cycles() const { return blocking_.cycles_per_point * static_cast<double>(stage_.size()); }
+
+  /// Runs a loop that is alone in using `scratch_bytes` of each thread's scratch.
+  void run(std::byte* const* addresses, int64_t scratch_bytes, int allowed_threads) const;
+
+  class Runner;
+
+ private:
+  /// A tensor that the loop touches.
+  struct Memory {
+    Access access;
+    DType dtype;
+    int64_t elements = 0;
+    /// Its place in the strip's scratch, or -1.
+    int64_t local = -1;
+  };
+
+  /// A cursor that moves from block to block.
+  struct Moving {
+    int cursor;
+    Memory memory;
+    /// Null for a store.
+    const Instruction* source = nullptr;
+    std::vector<Memory> indices = {};
+    bool is_scalar = false;
+    /// Whether the rows of a block are all the same.
+    bool repeats = false;
+    /// Where a block goes that the program cannot use in place.
+    int64_t copy = 0;
+  };
+
+  struct Reduction {
+    int cursor;
+    Memory memory;
+    Fn fn;
+    /// The type of the running totals, and of the totals of several segments.
+    DType partial;
+    DType total;
+    /// Whether a step folds it, and not `array_function`.
+    bool has_step;
+    int64_t partials;
+    int64_t totals;
+  };
+
+  Memory memory_of(const Access& access, DType dtype, const std::vector<Buffer>& buffers) const;
+  void add_streams(const std::vector<Buffer>& buffers, ScratchLayout& scratch);
+  void add_reduction(int cursor, const Sink& sink, const std::vector<Buffer>& buffers,
+                     ScratchLayout& scratch);
+  void plan_tiles();
+  void run_in_parts(std::byte* const* addresses, int64_t scratch_bytes, int threads) const;
+
+  int row_axis() const { return static_cast<int>(stage_.domain.size()) - 2; }
+  int column_axis() const { return row_axis() + 1; }
+  int64_t block_extent(int axis) const;
+
+  const KernelTable* table_;
+  int64_t chunk_;
+  Stage stage_;
+  /// The leading axes, of extent 1, that stand for a strip's origin.
+  int origin_axes_;
+  Blocking blocking_;
+  Program program_;
+  bool is_copy_;
+  std::vector<Moving> sources_;
+  std::vector<Moving> stores_;
+  std::vector<Reduction> reductions_;
+
+  /// Axes with their numbers of blocks, outermost first.
+  using Grid = std::vector<std::pair<int, int64_t>>;
+  Grid tile_grid_;
+  Grid reduced_grid_;
+  int64_t tiles_ = 1;
+  int64_t blocks_per_tile_ = 1;
+  /// A float sum starts afresh after this many blocks, so that its error stays small.
+  int64_t blocks_per_segment_ = 1;
+  bool rows_reduced_ = false;
+  bool columns_reduced_ = false;
+
+  // Offsets in scratch.
+  int64_t cursors_ = 0;
+  int64_t copied_ = 0;
+  int64_t temporaries_ = 0;
+  int64_t work_ = 0;
+};
+
+/// One thread's pass over some of a loop's blocks.
+class Loop::Runner {
+ public:
+  /// `locals` is where a strip's local buffers start.
+  Runner(const Loop& loop, std::byte* const* addresses, std::byte* scratch, std::byte* locals = nullptr);
+
+  /// The whole strip that starts at these rows.
+  void run_strip(std::span<const int64_t> origin);
+  /// An epilogue, on some results of its product. Rows count all axes but the last.
+  void run_on_product(const float* results, int64_t pitch, int64_t first_row, int64_t rows,
+                      int64_t first_column, int64_t columns);
+
+ private:
+  friend class Loop;
+
+  /// What a source's copy holds, so that an operand that many blocks share is copied once.
+  struct Copied {
+    int64_t position;
+    int64_t rows;
+    int64_t columns;
+  };
+
+  void run_tiles(int64_t first, int64_t end);
+  void seek(const Grid& grid, int64_t number);
+  void run_block();
+  Cursor prepare(const Moving& source, Copied& copied);
+  void gather(const Moving& source, int64_t position, int64_t rows, std::byte* to);
+  bool lies_in_place(const Block& block) const;
+  Cursor cursor_of(const Block& block, int64_t element_bytes, bool is_scalar) const;
+  int64_t position_of(const Memory& memory) const;
+  Block block_at(const Memory& memory, int64_t position) const;
+
+  // In reduce.cpp.
+  struct Results {
+    int64_t rows;
+    int64_t columns;
+    int64_t pitch;
+    int64_t size() const { return rows * pitch; }
+  };
+  Results results() const;
+  void reduce_tile();
+  void reduce_segment(int64_t first, int64_t end);
+  void reduce_to_totals(int64_t first, int64_t end);
+  void store_results(const Reduction& reduction, DType dtype, std::byte* values);
+
+  const Loop* loop_;
+  std::byte* const* addresses_;
+  std::byte* scratch_;
+  std::byte* locals_;
+  Cursor* cursors_;
+  Block product_ = {};
+  /// The block in hand: its first point, and its size.
+  absl::InlinedVector<int64_t, 8> point_;
+  int64_t rows_ = 1;
+  int64_t columns_ = 1;
+};
+
+}  // namespace ingot::cpu

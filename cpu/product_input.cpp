@@ -1,0 +1,120 @@
+#include "cpu/product_input.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace ingot::cpu {
+namespace {
+
+constexpr int64_t kPatchFloats = 16 * 1024;
+
+Extent2d pair_of(const Shape& values) { return {values[0], values[1]}; }
+
+}  // namespace
+
+ProductInput::ProductInput(const Product& product, const Target& target, Need need)
+    : size{1, 1},
+      table_(&target.table),
+      buffer_(product.input.tensor),
+      dtype_(target.buffers[buffer_].dtype) {
+  const Strided& positions = product.input.positions;
+  const int last = static_cast<int>(product.shape.size()) - 1;
+  const bool is_matrix = product.prim == Prim::MatMul;
+  const int y = is_matrix ? last - 1 : 1;
+  images_ = positions.axes(0, y);
+  channels_ = positions.axes(last, positions.rank()).coalesced();
+  if (channels_.rank() == 0) channels_ = Strided::dense({1});
+  channels_.offset = 0;
+  channel_count_ = element_count(channels_.shape);
+  extent_ = {positions.shape[y], is_matrix ? 1 : positions.shape[2]};
+  steps_ = {positions.strides[y], is_matrix ? 0 : positions.strides[2]};
+  output = {product.shape[y], is_matrix ? 1 : product.shape[2]};
+  if (!is_matrix) {
+    size = pair_of(product.window.size);
+    stride = pair_of(product.window.stride);
+    dilation = pair_of(product.window.dilation);
+    pad = pair_of(product.window.pad_before);
+  }
+
+  const int64_t reach = (output.x - 1) * stride.x + (size.x - 1) * dilation.x + 1;
+  if (need == kPadded) {
+    is_padded_ = pad.y > 0 || pad.x > 0 || reach > extent_.x || rows_under(output.y) > extent_.y;
+    // Where each result has its own pixel and the same weights, all pictures are one tall one.
+    const Strided pixels = positions.axes(0, last).coalesced();
+    const bool same_weights = !is_matrix || product.weights.value().positions.axes(0, y).footprint() == 1;
+    if (size.y * size.x * stride.y * stride.x == 1 && !is_padded_ && pixels.rank() == 1 && same_weights) {
+      images_ = {{}, {}, positions.offset};
+      extent_ = output = {pixels.shape[0], 1};
+      steps_ = {pixels.strides[0], 0};
+    }
+  }
+  const bool channels_fit = channels_.is_contiguous() && channel_count_ >= table_->lanes;
+  is_copied_ = dtype_.is_half() || (need == kPadded ? is_padded_ : !channels_fit);
+  row_pitch_ = steps_.y;
+  pixel_pitch_ = steps_.x;
+  if (!is_copied_) return;
+
+  // A picture that comes in planes, as a network's input does, is quickest to copy as planes.
+  copied_width_ = is_padded_ ? reach : extent_.x;
+  const bool in_planes = need == kPadded && extent_.x > 1 && std::abs(steps_.x) == 1 &&
+                         channel_count_ < table_->lanes;
+  const int64_t least = need == kPadded ? 1 : table_->lanes;
+  pixel_pitch_ = in_planes ? 1 : std::max(channel_count_, least);
+  channel_pitch_ = in_planes ? copied_width_ : 1;
+  row_pitch_ = copied_width_ * std::max(channel_count_, least);
+}
+
+int64_t ProductInput::rows_per_copy() const {
+  const int64_t overlap = ceil_div((size.y - 1) * dilation.y, stride.y);
+  return std::min(std::max({kPatchFloats / (row_pitch_ * stride.y), 2 * overlap, int64_t{1}}), output.y);
+}
+
+void ProductInput::reserve(int64_t rows, ScratchLayout& scratch) {
+  if (!is_copied_) return;
+  patch_ = scratch.add(element_count({rows_under(rows), row_pitch_, sizeof(float)}));
+  halves_ = scratch.add(row_pitch_ * int64_t{sizeof(uint16_t)});
+}
+
+int64_t ProductInput::channel_offset(int64_t channel) const {
+  return is_copied_ ? channel * channel_pitch_ : channels_.at(channel);
+}
+
+void ProductInput::copy_row(const std::byte* from, std::byte* to) const {
+  const int bytes = dtype_.bytes();
+  const int64_t left = is_padded_ ? pad.x : 0;
+  const int64_t pixels = std::min(extent_.x, copied_width_ - left);
+  const int64_t run = channels_.shape.back();
+  if (is_padded_) std::memset(to, 0, row_pitch_ * bytes);
+  for (int64_t channel = 0; channel < channel_count_ && pixels > 0; channel += run) {
+    table_->copy({const_cast<std::byte*>(from) + channels_.at(channel) * bytes, steps_.x, channels_.strides.back()},
+                 {to + (left * pixel_pitch_ + channel * channel_pitch_) * bytes, pixel_pitch_, channel_pitch_},
+                 pixels, run, bytes);
+  }
+}
+
+Picture ProductInput::fetch(std::byte* const* addresses, std::byte* scratch, int64_t image, int64_t first,
+                            int64_t end) const {
+  const int bytes = dtype_.bytes();
+  const std::byte* source = addresses[buffer_] + images_.at(image) * bytes;
+  Picture picture{reinterpret_cast<const float*>(source), 0, row_pitch_, pixel_pitch_, extent_.y, extent_.x, channel_count_};
+  if (!is_copied_) return picture;
+
+  auto* patch = reinterpret_cast<float*>(scratch + patch_);
+  picture.data = patch;
+  picture.first_row = first * stride.y - pad.y;
+  picture.channels = std::max<int64_t>(channel_count_, table_->lanes);
+  for (int64_t row = 0; row < rows_under(end - first); ++row, patch += row_pitch_) {
+    const int64_t y = picture.first_row + row;
+    if (y < 0 || y >= extent_.y) {
+      std::fill_n(patch, row_pitch_, 0.0F);
+    } else if (dtype_.is_half()) {
+      copy_row(source + y * steps_.y * bytes, scratch + halves_);
+      table_->widen_halves(dtype_, reinterpret_cast<uint16_t*>(scratch + halves_), patch, row_pitch_);
+    } else {
+      copy_row(source + y * steps_.y * bytes, reinterpret_cast<std::byte*>(patch));
+    }
+  }
+  return picture;
+}
+
+}  // namespace ingot::cpu

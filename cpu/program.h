@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "backend/stage.h"
+#include "cpu/kernels/table.h"
+
+namespace ingot::cpu {
+
+/// What one of a program's cursors points at.
+struct Stream {
+  enum Role : uint8_t {
+    /// Instruction `index`, which is a load, an iota or the product.
+    Source,
+    /// Sink `index`: its tensor, or the running totals of its reduction.
+    Sink,
+    /// A chunk of scratch.
+    Temporary,
+    /// Offset `index` in the program's literals.
+    Literal,
+  };
+
+  Role role = Temporary;
+  int index = 0;
+  /// Whether the program reads one value for all lanes.
+  bool is_scalar = false;
+};
+
+/// A stage's code, for the accumulator machine.
+struct Program {
+  std::vector<Step> steps;
+  std::vector<Stream> streams;
+  std::vector<std::byte> literals;
+};
+
+/// The type of the machine's lanes for a type of up to 32 bits. Wider types stay in memory.
+DType lanes_of(DType dtype);
+
+/// The step that folds values of this type, or null if `array_function` has to.
+StepCode fold_step(const KernelTable& table, Fn fn, DType dtype, bool across_lanes);
+
+/// `is_uniform` says whether a source has one value for a whole chunk. With `across_lanes`, the
+/// lanes of a chunk are points that the reductions fold together.
+Program assemble(const Stage& stage, const KernelTable& table,
+                 const std::function<bool(const Instruction&)>& is_uniform, bool across_lanes);
+
+}  // namespace ingot::cpu

@@ -1,0 +1,87 @@
+#include <algorithm>
+
+#include "cpu/epilogue.h"
+#include "cpu/product_input.h"
+#include "cpu/weights.h"
+
+namespace ingot::cpu {
+namespace {
+
+// A depthwise convolution or a pool. Vectors run along the channels, and a task takes whole rows.
+class WindowKernel : public Executable {
+ public:
+  WindowKernel(const Stage& stage, const Product& product, const Target& target)
+      : table_(target.table),
+        channels_(product.shape.back()),
+        input_(product, target, ProductInput::kChannelsLast),
+        epilogue_(stage, target, channels_, scratch_),
+        kind_(product.weights ? WindowKind::Depthwise : product.fn == Fn::Max ? WindowKind::Max : WindowKind::Sum),
+        threads_(threads_for(static_cast<double>(stage.size()) * static_cast<double>(product.depth() + 8) / table_.lanes,
+                             target.threads)) {
+    constexpr int64_t kTileFloats = 4 * 1024;
+    const Extent2d output = input_.output;
+    const int64_t shares = ceil_div(threads_ == 1 ? 1 : 4 * threads_, input_.images());
+    task_rows_ = std::min(ceil_div(output.y, shares), input_.is_copied() ? input_.rows_per_copy() : output.y);
+    tile_rows_ = epilogue_.needs_tile() ? std::max<int64_t>(kTileFloats / (output.x * channels_), 1) : task_rows_;
+    input_.reserve(task_rows_, scratch_);
+    epilogue_.reserve_tile(tile_rows_ * output.x, channels_, scratch_);
+    if (!product.weights) return;
+    weight_buffer_ = product.weights->tensor;
+    weight_dtype_ = target.buffers[weight_buffer_].dtype;
+    if (!product.packed) unpacked_.emplace(product, table_);
+  }
+
+  void run(std::byte* const* addresses) const override {
+    const int64_t height = input_.output.y;
+    const int64_t width = input_.output.x;
+    const int64_t row_tasks = ceil_div(height, task_rows_);
+    const float* weights = weights_for(addresses);
+    parallel_for(input_.images() * row_tasks, threads_, [&](int64_t task) {
+      std::byte* scratch = thread_scratch(scratch_.bytes());
+      const int64_t image = task / row_tasks;
+      const int64_t first = task % row_tasks * task_rows_;
+      const int64_t end = std::min(first + task_rows_, height);
+      const Picture picture = input_.fetch(addresses, scratch, image, first, end);
+      Epilogue::Writer writer(epilogue_, addresses, scratch);
+      for (int64_t row = first; row < end; row += tile_rows_) {
+        const int64_t rows = std::min(tile_rows_, end - row);
+        writer.write({(image * height + row) * width, rows * width, 0, channels_}, [&](const Output& output) {
+          table_.window_rows({kind_, picture, input_.size, input_.stride, input_.dilation, input_.pad,
+                              weights, row, rows, width, output});
+        });
+      }
+    });
+  }
+
+ private:
+  const float* weights_for(std::byte* const* addresses) const {
+    if (weight_buffer_ < 0) return nullptr;
+    if (!unpacked_) return reinterpret_cast<const float*>(addresses[weight_buffer_]);
+    const int64_t panels = unpacked_->panels().count();
+    auto* packed = reinterpret_cast<float*>(shared_scratch(unpacked_->pack_bytes(panels)));
+    unpacked_->pack(addresses[weight_buffer_], weight_dtype_, 0, 0, panels, packed);
+    return packed;
+  }
+
+  const KernelTable& table_;
+  int64_t channels_;
+  ScratchLayout scratch_;
+  ProductInput input_;
+  Epilogue epilogue_;
+  WindowKind kind_;
+  int threads_;
+  int64_t task_rows_;
+  int64_t tile_rows_;
+  int weight_buffer_ = -1;
+  DType weight_dtype_;
+  // Set where the weights change from run to run.
+  std::optional<Weights> unpacked_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executable> compile_window(const Stage& stage, const Target& target) {
+  return std::make_unique<WindowKernel>(stage, stage.product.value(), target);
+}
+
+}  // namespace ingot::cpu
