@@ -1,5 +1,7 @@
 #include "backend/plan.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <chrono>
 #include <cstring>
 
@@ -13,12 +15,14 @@ namespace {
 class ReferenceKernel : public Executable {
  public:
   ReferenceKernel(Graph graph, std::vector<NodeId> inputs)
-      : graph_(std::move(graph)), inputs_(std::move(inputs)) {}
+      : graph_(std::move(graph)), inputs_(std::move(inputs)) {
+    for (size_t i = 0; i < inputs_.size(); ++i) position_of_.emplace(graph_[inputs_[i]].index(), i);
+  }
 
   void run(std::byte* const* addresses) const override {
     const InputReader read_input = [&](int index) {
-      const auto input = std::ranges::find(inputs_, index, [&](NodeId id) { return graph_[id].index(); });
-      return Tensor::copy_of(graph_[*input].type, addresses[input - inputs_.begin()]);
+      const size_t position = position_of_.at(index);
+      return Tensor::copy_of(graph_[inputs_[position]].type, addresses[position]);
     };
     std::byte* const* destination = addresses + inputs_.size();
     for (const Tensor& result : evaluate(graph_, graph_.outputs, read_input)) {
@@ -29,6 +33,7 @@ class ReferenceKernel : public Executable {
  private:
   Graph graph_;
   std::vector<NodeId> inputs_;
+  absl::flat_hash_map<int, size_t> position_of_;
 };
 
 }  // namespace
