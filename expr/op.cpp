@@ -33,7 +33,7 @@ void check_arguments(const Op& op, const Values& inputs, const Attributes& attri
   if (!repeats && inputs.size() > names.size()) {
     fail("it takes ", names.size(), " input(s), (", op.inputs, "), but was given ", inputs.size());
   }
-  const size_t required = std::max(inputs.size(), names.size() - (repeats ? 1 : 0));
+  const size_t required = std::max(inputs.size(), names.size());
   for (size_t index = 0; index < required; ++index) {
     const absl::string_view name = names[std::min(index, names.size() - 1)];
     if ((index < inputs.size() && inputs[index]) || absl::EndsWith(name, "?")) continue;
