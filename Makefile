@@ -31,7 +31,9 @@ configure: packages
 
 demo: configure
 	$(COMPILE) --target ingot_cli example_fused_expression
+	@echo
 	$(BUILD)/bin/example_fused_expression
+	@echo 'Classifying a picture of a handwritten digit:'
 	$(BUILD)/bin/ingot run examples/digits/digits.onnx examples/digits/digit.png \
 	  --mean 0,0,0 --std 255,255,255 --labels examples/digits/labels.txt --top 3
 

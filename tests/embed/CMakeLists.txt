@@ -10,8 +10,10 @@ elseif(HOW STREQUAL "add_subdirectory")
   add_subdirectory(${source_dir} ${source_dir}/build)
 elseif(HOW STREQUAL "FetchContent")
   include(FetchContent)
+  # Cloning empties the source folder, so the build folder inside it is made again afterwards.
   FetchContent_Declare(ingot GIT_REPOSITORY ${URL} GIT_TAG ${COMMIT}
-    SOURCE_DIR ${source_dir} BINARY_DIR ${source_dir}/build)
+    SOURCE_DIR ${source_dir} BINARY_DIR ${source_dir}/build
+    PATCH_COMMAND ${CMAKE_COMMAND} -E make_directory build)
   FetchContent_MakeAvailable(ingot)
 else()
   message(FATAL_ERROR "Set HOW to find_package, add_subdirectory or FetchContent.")
