@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace ingot::onnx::adapt {
@@ -61,6 +62,33 @@ void dropout(NodeCall& call) {
 void dropout_7(NodeCall& call) {
   if (call.output(1) != kAbsent) call.define({call.output(1)}, "ones_like", {call.input(0)});
   call.outputs.resize(1, kAbsent);
+}
+
+void gate(NodeCall& call) {
+  const ValueId activated = call.call(call.op, {call.input(0)}, std::exchange(call.attributes, {}));
+  call.op = "multiply";
+  call.inputs = {activated, call.input(1)};
+}
+
+void gated_swish(NodeCall& call) {
+  const ValueId value = call.input(1);
+  swish(call);
+  call.inputs = {call.call("multiply", call.inputs), value};
+}
+
+// The rank is not known yet, so the spatial axes are folded as one, and another global pool lends
+// its shape.
+void global_lp_pool(NodeCall& call) {
+  const ValueId x = call.input(0);
+  const auto p = static_cast<double>(call.get<int64_t>("p", 2));
+  const auto power = [&](ValueId base, double exponent) {
+    return call.call("pow", {base, call.constant(scalar_tensor(exponent, DType::Float64))});
+  };
+  const ValueId rows = call.call("flatten", {call.call("abs", {x})}, {{"axis", 2}});
+  const ValueId wide = call.call("cast", {rows}, {{"dtype", DType(DType::Float64)}});
+  const ValueId norms = power(call.call("reduce_sum", {power(wide, p)}, {{"axes", 1}}), 1 / p);
+  call.inputs = {call.call("cast_like", {norms, x}),
+                 call.call("shape_of", {call.call("global_max_pool", {x})})};
 }
 
 void layer_norm(NodeCall& call) {

@@ -12,6 +12,10 @@ void constant_of_shape(NodeCall& call);
 void dropout(NodeCall& call);
 /// Before opset 10, the mask has the type of the data.
 void dropout_7(NodeCall& call);
+/// The op of the first input, times the second.
+void gate(NodeCall& call);
+void gated_swish(NodeCall& call);
+void global_lp_pool(NodeCall& call);
 void layer_norm(NodeCall& call);
 void mean_variance_norm(NodeCall& call);
 void mod(NodeCall& call);

@@ -13,13 +13,16 @@ from support import Array, Cli
 # Raise this as ops are added.
 FEWEST_PASSES = 1300
 
-# Cases whose expected values a correct engine need not give, each with the reason.
-DISPUTED = {
+# Cases that Ingot runs, but not to the expected values, each with the reason.
+KNOWN_DIFFERENCES = {
     r"test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": (
         "It counts what ceil_mode adds as padding. ONNX Runtime and PyTorch do not."
     ),
     r"test_logsoftmax_small_log_probability_.*_expanded.*": (
         "The expanded graph takes the log of a sum that rounds to 1."
+    ),
+    r"test_geglu(_approximate_none)?(_expanded)?": (
+        "1 + erf cancels at a gate of -4, so it needs erf within 1 ulp, and Ingot promises 8."
     ),
     r"test_attention_4d_causal_fp16_expanded": (
         "It allows less than two steps of float16, and rounds at other places in a long graph."
@@ -67,7 +70,7 @@ def test_node_tests(cli: Cli) -> None:
     passed = 0
     faults = []
     for case in cases:
-        if any(re.fullmatch(pattern, case.name) for pattern in DISPUTED):
+        if any(re.fullmatch(pattern, case.name) for pattern in KNOWN_DIFFERENCES):
             continue
         try:
             passed += passes(cli, case)

@@ -206,6 +206,14 @@ INGOT_OP_TEST("formats/onnx/opset/constant_of_shape") {
   testing::expect_identical(model.load()({shape})[0], tensor<int64_t>({1, 2}, {7, 7}));
 }
 
+INGOT_OP_TEST("formats/onnx/opset/global_lp_pool") {
+  const Var x =
+      tensor<float16>({1, 2, 1, 2}, {float16(300), float16(-400), float16(0), float16(1)});
+  expect(run_node(7, "GlobalLpPool", x), {500, 1});
+  expect(run_node(7, "GlobalLpPool", x, {{"p", 1}}), {700, 1});
+  expect_shape(run_node(7, "GlobalLpPool", x), {1, 2, 1, 1});
+}
+
 INGOT_TEST("formats/onnx/opset/unknown_versions_are_refused") {
   const Var x = tensor<float>({1}, {-1});
   expect(run_node(6, "Relu", x), {0});
