@@ -37,6 +37,11 @@ class Simplifier {
     absl::flat_hash_set<NodeId> taken;
     for (const NodeId output : source_.outputs) {
       NodeId id = renamed_[output];
+      // A reshape has the same bytes, and a reduction cannot take it on as its own stage would.
+      if (const Node& node = graph_[id]; node.prim == Prim::View && node.view().is_contiguous()) {
+        const Node& base = graph_[node.operands[0]];
+        if (base.prim == Prim::Reduce && base.type.size() == node.type.size()) id = node.operands[0];
+      }
       if (graph_[id].is_leaf() || !taken.insert(id).second) {
         graph_.current_origin = source_[output].origin;
         const TensorType& type = graph_[id].type;

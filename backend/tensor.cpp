@@ -1,5 +1,7 @@
 #include "backend/tensor.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
@@ -55,6 +57,13 @@ Storage::Storage(int64_t bytes)
   if (allocation_ == nullptr) fail("out of memory: cannot allocate ", bytes, " bytes");
   const auto misalignment = reinterpret_cast<uintptr_t>(allocation_) % kAlignment;
   data_ = static_cast<std::byte*>(allocation_) + kAlignment - misalignment;
+#if defined(MADV_HUGEPAGE)
+  // Huge pages take fewer faults to fill, and fewer translations to walk.
+  constexpr int64_t kHugePage = 2 << 20;
+  const auto skipped = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(data_) % kHugePage);
+  const int64_t covered = (bytes - skipped) / kHugePage * kHugePage;
+  if (covered > 0) madvise(data_ + skipped, covered, MADV_HUGEPAGE);
+#endif
 }
 
 Storage::~Storage() { std::free(allocation_); }

@@ -42,7 +42,8 @@ ProductInput::ProductInput(const Product& product, const Target& target, Need ne
     // Where each result has its own pixel and the same weights, all pictures are one tall one.
     const Strided pixels = positions.axes(0, last).coalesced();
     const bool same_weights = !is_matrix || product.weights.value().positions.axes(0, y).footprint() == 1;
-    if (size.y * size.x * stride.y * stride.x == 1 && !is_padded_ && pixels.rank() == 1 && same_weights) {
+    const bool pointwise = size.y * size.x * stride.y * stride.x == 1 && output.y == extent_.y && output.x == extent_.x;
+    if (pointwise && !is_padded_ && pixels.rank() == 1 && same_weights) {
       images_ = {{}, {}, positions.offset};
       extent_ = output = {pixels.shape[0], 1};
       steps_ = {pixels.strides[0], 0};
