@@ -21,7 +21,7 @@ KNOWN_DIFFERENCES = {
     r"test_logsoftmax_small_log_probability_.*_expanded.*": (
         "The expanded graph takes the log of a sum that rounds to 1."
     ),
-    r"test_geglu(_approximate_none)?(_expanded)?": (
+    r"test_geglu(_approximate_none|_float16)?(_expanded)?": (
         "1 + erf cancels at a gate of -4, so it needs erf within 1 ulp, and Ingot promises 8."
     ),
     r"test_attention_4d_causal_fp16_expanded": (
