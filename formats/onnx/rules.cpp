@@ -201,12 +201,14 @@ std::string_view passed_as(const Rule& rule, std::string_view name) {
 
 const Rule& find_rule(std::string_view op_type, int64_t opset) {
   static const std::vector<Rule> rules = make_rules();
-  const auto versions = std::ranges::equal_range(rules, op_type, {}, &Rule::op_type);
-  if (versions.empty()) throw Unsupported("");
-  const auto next = std::ranges::upper_bound(versions, opset, {}, &Rule::since);
-  if (next == versions.begin()) {
-    throw Unsupported(text("its form in opset ", opset, "; it is read from ", next->since, " on"));
+  const auto first = std::ranges::lower_bound(rules, op_type, {}, &Rule::op_type);
+  if (first == rules.end() || first->op_type != op_type) throw Unsupported("");
+  if (opset < first->since) {
+    throw Unsupported(text("its form in opset ", opset, "; it is read from ", first->since, " on"));
   }
+  const auto next = std::find_if(first, rules.end(), [&](const Rule& rule) {
+    return rule.op_type != op_type || rule.since > opset;
+  });
   return *(next - 1);
 }
 
