@@ -50,11 +50,13 @@ std::vector<double> source_positions(const ResizeMethod& method, const ResizedAx
 }
 
 double round_position(Rounding rounding, double position, double scale) {
+  // A position that rounding has moved just off a tie is still one, as in ONNX Runtime.
+  constexpr double kHalf = 0.5 + 1e-6;
   switch (rounding) {
     case Rounding::kPreferFloor:
-      return std::ceil(position - 0.5);
+      return std::ceil(position - kHalf);
     case Rounding::kPreferCeil:
-      return std::floor(position + 0.5);
+      return std::floor(position + kHalf);
     case Rounding::kFloor:
       return std::floor(position);
     case Rounding::kCeil:

@@ -52,6 +52,12 @@ INGOT_OP_TEST("op/resize/nearest") {
   for (const char* rounding : {"round_prefer_ceil", "ceil"})
     expect(doubled(rounding), {0, 1, 1, 4, 4, 4});
   expect(call("resize", {squares()}, {{"sizes", 3}}), {0, 4, 16});
+  // Results 3 and 9 lie exactly between two inputs, though 9 / 1.2f falls short of 7.5.
+  expect(call("resize", {counting({10})},
+              {{"sizes", 12},
+               {"coordinate_mode", "asymmetric"},
+               {"nearest_mode", "round_prefer_ceil"}}),
+         {0, 1, 2, 3, 3, 4, 5, 6, 7, 8, 8, 9});
   expect_tensor(call("resize", {counting({2, 5})}, {{"sizes", {4, 1}}}), {4, 1}, {2, 2, 7, 7});
 }
 
