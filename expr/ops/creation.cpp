@@ -50,7 +50,8 @@ double count_steps(const Value& start, const Value& limit, const Value& step) {
     return x.dtype().is_unsigned() ? Wide{read_number<uint64_t>(x)} : Wide{read_number<int64_t>(x)};
   };
   const Wide distance = exact(limit) - exact(start);
-  return static_cast<double>((distance + exact(step) - (stride > 0 ? 1 : -1)) / exact(step));
+  const Wide steps = (distance + exact(step) - (stride > 0 ? 1 : -1)) / exact(step);
+  return static_cast<double>(steps);
 }
 
 Value range(const OpCall& call) {

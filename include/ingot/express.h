@@ -10,7 +10,6 @@
 
 // The `_Name` functions, which have the names, arguments and results of MNN's Express API. Their
 // namespace is inline, so that the MNN headers can offer them without the rest of Ingot.
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 namespace ingot {
 inline namespace express {
 
@@ -270,4 +269,3 @@ Var _Interp(const std::vector<Var>& inputs, float width_scale, float height_scal
 
 }  // namespace express
 }  // namespace ingot
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

@@ -34,7 +34,7 @@ INGOT_OP_TEST("op/arithmetic/keeps_special_values") {
     expect_identical(form({kNaN, kInf, -1}) * 0, form({kNaN, kNaN, -0.0}));
     expect_identical(form({-0.0}) + 0, form({0}));
     const Var x = form({kNaN, kInf, 1});
-    expect_identical(x - x, form({kNaN, kNaN, 0}));
+    expect_identical(_Subtract(x, x), form({kNaN, kNaN, 0}));
     expect_identical(_Maximum(x, form({1, kNaN, 2})), form({kNaN, kNaN, 2}));
     expect_identical(_Minimum(x, form({1, kNaN, 2})), form({kNaN, kNaN, 1}));
     expect_identical(_Sign(form({kNaN, -0.0, -kInf, 0.1})), form({kNaN, -0.0, -1, 1}));

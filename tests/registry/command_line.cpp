@@ -62,7 +62,7 @@ int run_selected(const std::vector<const char*>& doctest_arguments) {
 int run(int argc, const char* const* argv) {
   bool list = false;
   std::vector<std::string> prefixes;
-  std::vector<const char*> doctest_arguments;
+  std::vector<const char*> doctest_arguments(argv, argv + std::min(argc, 1));
   for (int i = 1; i < argc; ++i) {
     const std::string_view argument = argv[i];
     if (argument == "--list") {

@@ -57,7 +57,8 @@ Outcome run_once(const Case& test, Attempt current) {
     if (test.runs == Runs::kOnEveryBackend) scope.emplace(current.backend);
     test.body();
     if (current.checks == 0) add_failure("the case checked nothing", test.location);
-  } catch (const Stop&) {  // NOLINT(bugprone-empty-catch): the outcome already says why.
+  } catch (const Stop&) {
+    // The outcome already says why.
   } catch (const std::exception& error) {
     add_failure(text("the case threw: ", error.what()), test.location);
   } catch (...) {
