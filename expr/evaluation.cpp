@@ -70,7 +70,8 @@ Evaluation::Evaluation(const Region& region, std::shared_ptr<const CompiledPlan>
     std::ranges::sort(sources, {}, [&](const Source& source) {
       return std::pair(reinterpret_cast<uintptr_t>(input_of(source)), !source.needs_contents);
     });
-    sources.erase(std::ranges::unique(sources, {}, input_of).begin(), sources.end());
+    const auto same = [&](const auto& a, const auto& b) { return input_of(a) == input_of(b); };
+    sources.erase(std::unique(sources.begin(), sources.end(), same), sources.end());
   }
   binding = plan->bind([&](int index) {
     const Slot& constant = *region.arguments()[index];

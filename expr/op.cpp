@@ -46,25 +46,27 @@ void check_arguments(const Op& op, const Values& inputs, const Attributes& attri
   }
 }
 
+template <typename T, typename Held>
+std::optional<T> convert(const Held& held) {
+  if constexpr (std::is_same_v<T, Held>) {
+    return held;
+  } else if constexpr (std::is_same_v<T, double> && std::is_same_v<Held, int64_t>) {
+    return static_cast<double>(held);
+  } else if constexpr (std::is_same_v<T, std::vector<Held>>) {
+    return T{held};
+  } else if constexpr (std::is_same_v<T, std::vector<double>> && std::is_same_v<Held, int64_t>) {
+    return T{static_cast<double>(held)};
+  } else if constexpr (std::is_same_v<T, std::vector<double>> &&
+                       std::is_same_v<Held, std::vector<int64_t>>) {
+    return T(held.begin(), held.end());
+  } else {
+    return std::nullopt;
+  }
+}
+
 template <typename T>
 std::optional<T> converted(const Attribute::Value& value) {
-  const auto convert = []<typename Held>(const Held& held) -> std::optional<T> {
-    if constexpr (std::is_same_v<T, Held>) {
-      return held;
-    } else if constexpr (std::is_same_v<T, double> && std::is_same_v<Held, int64_t>) {
-      return static_cast<double>(held);
-    } else if constexpr (std::is_same_v<T, std::vector<Held>>) {
-      return T{held};
-    } else if constexpr (std::is_same_v<T, std::vector<double>> && std::is_same_v<Held, int64_t>) {
-      return T{static_cast<double>(held)};
-    } else if constexpr (std::is_same_v<T, std::vector<double>> &&
-                         std::is_same_v<Held, std::vector<int64_t>>) {
-      return T(held.begin(), held.end());
-    } else {
-      return std::nullopt;
-    }
-  };
-  return std::visit(convert, value);
+  return std::visit([](const auto& held) { return convert<T>(held); }, value);
 }
 
 template <typename T>
