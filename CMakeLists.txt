@@ -30,7 +30,10 @@ endif()
 add_compile_options(-fno-fast-math -ffp-contract=off -fno-semantic-interposition -Wall -Wextra)
 
 include(GNUInstallDirs)
-find_package(absl REQUIRED)
+# A host that builds its own Abseil shares it, since one program cannot hold two.
+if(NOT TARGET absl::strings)
+  find_package(absl REQUIRED)
+endif()
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
 find_package(xsimd REQUIRED)

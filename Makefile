@@ -56,7 +56,7 @@ bench: benchmarks $(PEERS)/installed $(LITERT_CONVERTER)/installed
 lint:
 	BUILD=$(BUILD) .ci/run format includes python tidy
 
-format: $(TOOLS)/installed
+format: $(TOOLS)/linters
 	@scripts/install-packages clang-format git
 	git ls-files -z '*.cpp' '*.h' '*.hpp' | xargs -0 clang-format -i
 	$(TOOLS)/bin/ruff format
@@ -67,10 +67,12 @@ install: all
 clean:
 	rm -rf $(BUILD)
 
+# Each of these files marks a virtual environment as holding what its list requires.
 $(TOOLS)/installed: tests/requirements.txt
+$(TOOLS)/linters: .ci/requirements.txt | $(TOOLS)/installed
 $(PEERS)/installed: benchmarks/requirements.txt
 $(LITERT_CONVERTER)/installed: benchmarks/requirements-litert.txt
-$(TOOLS)/installed $(PEERS)/installed $(LITERT_CONVERTER)/installed:
+$(TOOLS)/installed $(TOOLS)/linters $(PEERS)/installed $(LITERT_CONVERTER)/installed:
 	@scripts/install-packages python3-venv
 	test -x $(@D)/bin/pip || python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $^
