@@ -60,6 +60,15 @@ target_include_directories(ingot SYSTEM PRIVATE
 target_link_libraries(ingot PRIVATE ${ingot_abseil} OpenMP::OpenMP_CXX Threads::Threads)
 add_subdirectory(cpu)
 
+# These checks keep the kernels' unrolled tiles out of registers, and make them twenty times slower
+# to compile. AddressSanitizer still sees every load and store of a tensor.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=[^ ]*(address|undefined)")
+  get_directory_property(kernel_targets DIRECTORY cpu BUILDSYSTEM_TARGETS)
+  set_property(TARGET ${kernel_targets} APPEND PROPERTY COMPILE_OPTIONS
+    -fno-sanitize-address-use-after-scope
+    -fno-sanitize=alignment,bounds,null,object-size,pointer-overflow,vptr)
+endif()
+
 # MNN's header names have a folder of their own, so that only this target's users see them.
 add_library(ingot_mnn INTERFACE)
 add_library(ingot::mnn ALIAS ingot_mnn)
