@@ -22,16 +22,27 @@ NodeId behind_views(const Graph& graph, NodeId id) {
   return id;
 }
 
-// Converting an input again is cheaper than storing it converted.
-bool is_cheap_to_repeat(const Graph& graph, const std::vector<bool>& given, const Node& node) {
-  if (node.prim == Prim::View || node.prim == Prim::Iota) return true;
-  return node.prim == Prim::Map && node.fn == Fn::Cast &&
-         given[behind_views(graph, node.operands[0])];
+// The nodes that cost less to compute again than to store: conversions of an input, and centrings,
+// whose operand is in memory anyway for the sake of its own reduction.
+std::vector<bool> find_cheap(const Graph& graph, const std::vector<bool>& given) {
+  std::vector<bool> cheap(graph.size());
+  std::vector<bool> is_reduced(graph.size());
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    if (node.prim == Prim::Reduce) is_reduced[node.operands[0]] = true;
+    cheap[id] = node.prim == Prim::View || node.prim == Prim::Iota;
+    if (node.prim != Prim::Map) continue;
+    const NodeId last = behind_views(graph, node.operands.back());
+    const bool centres = node.fn == Fn::Sub && is_reduced[node.operands[0]] &&
+                         graph[last].type.size() < node.type.size();
+    cheap[id] = centres || (node.fn == Fn::Cast && given[last]);
+  }
+  return cheap;
 }
 
 // The nodes that must be in memory, as far as the graph's structure shows: those that a kernel
 // cannot compute in passing, and those that several loops would each compute.
-std::vector<bool> find_stored(const Graph& graph, const std::vector<bool>& given, bool fuse) {
+std::vector<bool> find_stored(const Graph& graph, const std::vector<bool>& given, const std::vector<bool>& cheap, bool fuse) {
   constexpr NodeId kNone = -1;
   constexpr NodeId kSeveral = -2;
   std::vector<bool> stored = given;
@@ -51,7 +62,7 @@ std::vector<bool> find_stored(const Graph& graph, const std::vector<bool>& given
                            graph[owner[id]].prim == Prim::Reduce &&
                            graph[owner[id]].origin == node.origin;
       const bool fits = owner[id] >= 0 && ++members[owner[id]] < kMostNodes;
-      stored[id] = fuse ? !fits && !is_cheap_to_repeat(graph, given, node) : !is_term;
+      stored[id] = fuse ? !fits && !cheap[id] : !is_term;
     }
     const NodeId root = stored[id] ? id : owner[id];
     for (const NodeId operand : node.operands) {
@@ -80,7 +91,7 @@ using Obstacle = std::variant<AxisSplit, Cut, MustStore>;
 class StageBuilder {
  public:
   StageBuilder(const Graph& graph, const std::vector<bool>& given, bool fuse)
-      : graph_(graph), given_(given), stored_(find_stored(graph, given, fuse)) {}
+      : graph_(graph), given_(given), cheap_(find_cheap(graph, given)), stored_(find_stored(graph, given, cheap_, fuse)) {}
 
   std::vector<Stage> run() && {
     std::vector<bool> needed(graph_.size());
@@ -254,7 +265,7 @@ class StageBuilder {
     if (const auto found = values_.find(key); found != values_.end()) return found->second;
 
     // Under a broadcast or a sliding window, each element would be computed many times.
-    const bool repeats = !is_cheap_to_repeat(graph_, given_, node) &&
+    const bool repeats = !cheap_[id] &&
                          (points_[id] += stage_.size()) > node.type.size();
     if (repeats || depth > kMostDepth || stage_.code.size() > kMostInstructions) {
       return block(MustStore{id});
@@ -353,6 +364,7 @@ class StageBuilder {
 
   const Graph& graph_;
   const std::vector<bool>& given_;
+  std::vector<bool> cheap_;
   std::vector<bool> stored_;
   absl::flat_hash_map<NodeId, std::vector<int64_t>> part_starts_;
 

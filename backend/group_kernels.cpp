@@ -196,10 +196,10 @@ class Group {
     const auto row_count = static_cast<int>(last_rows().size());
     Shape distances(row_count);
     int64_t largest = 0;
-    int64_t most_points = 0;
+    Shape sizes{1};
     for (const Member& member : members_) {
       if (!member.row_axes) continue;
-      most_points = std::max(most_points, member.stage->size());
+      sizes.push_back(member.stage->size());
       member.stage->for_each_access([&](const Access& access) {
         if (access.tensor < 0 || access.positions.footprint() < largest) return;
         largest = access.positions.footprint();
@@ -212,8 +212,10 @@ class Group {
     std::iota(strips.order.begin(), strips.order.end(), 0);
     std::ranges::sort(strips.order, {}, [&](int row) { return std::pair(-distances[row], row); });
 
-    int64_t points_per_row = most_points;
-    for (int row = 0; row < row_count; ++row) points_per_row /= extent_of_row(row);
+    // What must stay in the cache is what the largest loop shares with the next largest.
+    std::ranges::sort(sizes, std::greater());
+    int64_t points_per_row = std::max(sizes[1], sizes[0] / kSmallRatio);
+    for (int row = 0; row < row_count; ++row) points_per_row = ceil_div(points_per_row, extent_of_row(row));
     int64_t wanted = std::max<int64_t>(traits_->strip_points / points_per_row, 1);
     if (row_count > 0 && distances[strips.order.back()] == 1) {
       wanted = round_up(wanted, traits_->run_length);

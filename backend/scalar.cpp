@@ -224,10 +224,14 @@ void convert(int64_t count, DType from, const void* source, DType to, void* dest
 }
 
 void fill_identity(Fn fn, DType dtype, int64_t count, void* destination) {
+  if (fn == Fn::Add) {
+    std::memset(destination, 0, count * dtype.bytes());
+    return;
+  }
   // Casts saturate, so the infinities give each integer type's limits. Only bool needs telling.
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   const double lowest = dtype == DType::Bool ? 0 : -kInfinity;
-  const double value = fn == Fn::Add ? 0 : fn == Fn::Mul ? 1 : fn == Fn::Min ? kInfinity : lowest;
+  const double value = fn == Fn::Mul ? 1 : fn == Fn::Min ? kInfinity : lowest;
   visit_dtype(dtype, [&]<typename T>(T) {
     std::fill_n(static_cast<T*>(destination), count, cast_one<T>(value));
   });

@@ -7,9 +7,9 @@
 namespace ingot::cpu {
 namespace {
 
-// Blocks that are copied on the way stay smaller, so that all their copies fit in the first cache.
+// Flattened blocks stay smaller, so that all their copies fit in the first cache.
 constexpr int64_t kBlockPoints = 4096;
-constexpr int64_t kCopiedBlockPoints = 2048;
+constexpr int64_t kFlattenedBlockPoints = 2048;
 constexpr int64_t kTransposedRows = 32;
 
 // Rough costs, in cycles.
@@ -99,17 +99,23 @@ class CostModel {
     }
 
     Blocking blocking{.flattened = flattened};
-    const int64_t points = each_point + each_column > 0 ? kCopiedBlockPoints : kBlockPoints;
+    const int64_t points = flattened ? kFlattenedBlockPoints : kBlockPoints;
     const int64_t least_rows = transposes ? std::min(height, kTransposedRows) : 1;
-    const int64_t most_columns = std::max(points / least_rows / chunk_, int64_t{1}) * chunk_;
+    // The copies of several operands that all rows share have to fit the first cache together.
+    const int64_t room = each_column > 0 ? points / 4 : points / least_rows;
+    const int64_t most_columns = std::max(std::min(room, points / least_rows) / chunk_, int64_t{1}) * chunk_;
     blocking.columns = std::min(width, round_up(ceil_div(width, ceil_div(width, most_columns)), chunk_));
-    blocking.rows = std::clamp(kBlockPoints / (flattened ? 2 : 1) / blocking.columns, least_rows, height);
+    blocking.rows = std::clamp(points / blocking.columns, least_rows, height);
 
     const auto area = static_cast<double>(blocking.rows * blocking.columns);
     const int64_t run = flattened ? blocking.rows * blocking.columns : width;
     double each_run = static_cast<double>(ceil_div(run, chunk_)) * chunk_cost_;
     if (run % chunk_ != 0) each_run += kPartialChunkCost;
     if (column >= 0 && stage_.is_reduced(column)) each_run += kRowFoldCost;
+    if (row >= 0 && stage_.is_reduced(row)) {
+      // Flattened, the rows of a block are folded at the end. Otherwise each waits for the one before.
+      each_run += flattened ? area * area / static_cast<double>(height * width) : kRowFoldCost;
+    }
     blocking.cycles_per_point = (copies_ ? 0 : each_run / static_cast<double>(run)) + each_point +
                                 each_column / static_cast<double>(blocking.rows) + kBlockCost / area;
     return blocking;
@@ -158,8 +164,8 @@ Blocking arrange(Stage& stage, int fixed, int64_t chunk) {
   int best_row = -1;
   int best_column = -1;
   const auto consider = [&](int row, int column) {
-    const bool can_flatten = row >= 0 && !stage.is_reduced(row) && !stage.is_reduced(column) &&
-                             stage.domain[column] <= kCopiedBlockPoints / 4 && !is_plain_copy(stage);
+    const bool can_flatten = row >= 0 && !stage.is_reduced(column) &&
+                             stage.domain[column] <= kFlattenedBlockPoints / 4 && !is_plain_copy(stage);
     for (const bool flattened : {false, true}) {
       if (flattened && !can_flatten) continue;
       const Blocking blocking = model.evaluate(row, column, flattened);

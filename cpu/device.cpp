@@ -26,7 +26,7 @@ class CpuDevice : public Device {
   std::string name() const override { return text("cpu/", set_); }
 
   DeviceTraits traits() const override {
-    return {.strip_points = 4096, .most_local_bytes = 1 << 20, .run_length = int64_t{kChunkVectors} * table_->lanes};
+    return {.strip_points = 8192, .most_local_bytes = 1 << 20, .run_length = int64_t{kChunkVectors} * table_->lanes};
   }
 
   bool accepts(const Node& product) const override {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <limits>
+
 
 namespace ingot::cpu {
 namespace {
@@ -27,15 +27,15 @@ std::optional<int> only_user(const Stage& stage, int value) {
 
 Epilogue::Epilogue(const Stage& stage, const Target& target, int64_t run, ScratchLayout& scratch)
     : lanes_(target.table.lanes) {
-  finish_.high = std::numeric_limits<float>::infinity();
-  finish_.low = -finish_.high;
+  
   Stage rest{.domain = stage.domain, .code = stage.code, .sinks = stage.sinks};
   const auto product = std::ranges::find(rest.code, Instruction::Product, &Instruction::kind);
   auto value = static_cast<int>(product - rest.code.begin());
 
   // Kernels load and store whole vectors, which a row narrower than one has no room for.
   if (run >= lanes_ && product->dtype == DType::Float32) {
-    int next_step = kBias;
+    // A bias starts the sum, which a maximum does not have.
+    int next_step = stage.product && stage.product->fn == Fn::Max ? kScale : kBias;
     while (const std::optional<int> user = only_user(rest, value)) {
       const Instruction& map = rest.code[*user];
       if (arity(map.fn) != 2) break;
@@ -72,7 +72,7 @@ bool Epilogue::absorb(Fn fn, const Instruction& operand, int& next_step) {
       return false;
     }
     (fn == Fn::Max ? finish_.low : finish_.high) = bound;
-    finish_.clamps = true;
+    (fn == Fn::Max ? finish_.has_low : finish_.has_high) = true;
     return true;
   }
   if (operand.kind != Instruction::Load || !operand.indices.empty()) return false;

@@ -35,19 +35,18 @@ class GemmKernel : public Executable {
                                  (2 * table_.lanes), target.threads)) {
     list_depth_offsets();
     divide_work();
-    input_.reserve(std::min(ceil_div(task_rows_, input_.output.x) + 1, input_.output.y), scratch_);
+    input_.reserve(std::min(ceil_div(ceil_div(blocks_, row_tasks_) * block_rows_, input_.output.x) + 1, input_.output.y), scratch_);
     epilogue_.reserve_tile(block_rows_, weights_.panels().most_floats(tile_panels_), scratch_);
     row_offsets_ = scratch_.add(block_rows_ * int64_t{sizeof(int64_t)});
     if (!is_packed_) packed_ = scratch_.add(weights_.pack_bytes(ceil_div(weights_.panels().count(), parts_)));
   }
 
   void run(std::byte* const* addresses) const override {
-    const int64_t row_tasks = ceil_div(rows_, task_rows_);
     const int64_t panels = weights_.panels().count();
-    parallel_for(parts_ * images_ * row_tasks, threads_, [&](int64_t task) {
-      const int64_t first_row = task % row_tasks * task_rows_;
-      const int64_t part = task / row_tasks / images_;
-      run_task(addresses, {task / row_tasks % images_, first_row, std::min(first_row + task_rows_, rows_),
+    parallel_for(parts_ * images_ * row_tasks_, threads_, [this, addresses, panels](int64_t task) {
+      const int64_t share = task % row_tasks_;
+      const int64_t part = task / row_tasks_ / images_;
+      run_task(addresses, {task / row_tasks_ % images_, blocks_ * share / row_tasks_, blocks_ * (share + 1) / row_tasks_,
                            panels * part / parts_, panels * (part + 1) / parts_});
     });
   }
@@ -55,11 +54,17 @@ class GemmKernel : public Executable {
  private:
   struct Task {
     int64_t image;
-    int64_t first_row;
-    int64_t end_row;
+    int64_t first_block;
+    int64_t end_block;
     int64_t first_panel;
     int64_t end_panel;
   };
+
+  // Blocks are as even as they can be while they hold whole register tiles.
+  int64_t first_row_of(int64_t block) const {
+    const int64_t multiple = rows_ >= blocks_ * kRowMultiple ? kRowMultiple / 2 : 1;
+    return block == blocks_ ? rows_ : (rows_ * block / blocks_ + multiple / 2) / multiple * multiple;
+  }
 
   void list_depth_offsets() {
     channels_ = weights_.depth() / (input_.size.y * input_.size.x);
@@ -85,21 +90,24 @@ class GemmKernel : public Executable {
     // pass as seldom as possible.
     const int64_t most_rows = matrix_floats <= kFarFloats ? std::clamp(kNearFloats / depth, 2 * kRowMultiple, 4 * kRowMultiple)
                                                           : std::max(kFarFloats / depth, 2 * kRowMultiple);
-    int64_t blocks = std::max<int64_t>((rows_ + most_rows * 3 / 4) / most_rows, 1);
+    const int64_t blocks = std::max<int64_t>((rows_ + most_rows * 3 / 4) / most_rows, 1);
 
-    // Threads divide whichever of the input and the weights is larger, and each read all the other.
-    const bool by_rows = images_ * rows_ >= std::max(panels.columns(), kRowMultiple * threads_) || panels.count() < threads_;
-    const int64_t row_shares = by_rows ? ceil_div(threads_ == 1 ? 1 : 2 * threads_, images_) : 1;
-    blocks = round_up(blocks, row_shares);
-    block_rows_ = round_up(ceil_div(rows_, blocks), rows_ / blocks >= 4 * kRowMultiple ? kRowMultiple : kRowMultiple / 2);
-    block_rows_ = std::min(block_rows_, rows_);
+    // Threads divide the rows where they can, as the kernels before and after do. Each then reads
+    // all the weights, but that costs less than taking its input from another core's cache.
+    const bool by_rows = images_ * rows_ >= kRowMultiple * threads_ || panels.count() < threads_;
+    const int64_t tasks_each = threads_ > 1 && rows_ >= 4 * kRowMultiple * threads_ ? 2 : 1;
+    const int64_t row_shares = by_rows ? ceil_div(tasks_each * threads_, images_) : 1;
+    blocks_ = std::min(round_up(blocks, row_shares), rows_);
+    for (int64_t block = 0; block < blocks_; ++block) {
+      block_rows_ = std::max(block_rows_, first_row_of(block + 1) - first_row_of(block));
+    }
     if (!by_rows && threads_ > 1) parts_ = int64_t{threads_} * (input_.is_copied() ? 1 : 2);
     if (!is_packed_) parts_ = round_up(ceil_div(matrix_floats, kFarFloats), parts_);
     parts_ = std::min(parts_, panels.count());
 
     // Copying the input or packing the weights is worth sharing among several blocks.
-    const int64_t wanted = !is_packed_ ? rows_ : input_.is_copied() ? input_.rows_per_copy() * input_.output.x : 1;
-    task_rows_ = round_up(std::min(wanted, ceil_div(rows_, row_shares)), block_rows_);
+    const int64_t wanted = !is_packed_ ? rows_ : input_.is_copied() ? input_.rows_per_copy() * input_.output.x : 4 * block_rows_;
+    row_tasks_ = std::min(round_up(ceil_div(rows_, wanted), row_shares), blocks_);
 
     const int64_t chunk_panels = kChunkVectors / table_.best_vectors;
     const int64_t tile_columns = kTileFloats / block_rows_;
@@ -111,7 +119,7 @@ class GemmKernel : public Executable {
   void run_task(std::byte* const* addresses, const Task& task) const {
     std::byte* scratch = thread_scratch(scratch_.bytes());
     const int64_t width = input_.output.x;
-    const Picture picture = input_.fetch(addresses, scratch, task.image, task.first_row / width, ceil_div(task.end_row, width));
+    const Picture picture = input_.fetch(addresses, scratch, task.image, first_row_of(task.first_block) / width, ceil_div(first_row_of(task.end_block), width));
     Epilogue::Writer writer(epilogue_, addresses, scratch);
     const Panels& panels = weights_.panels();
     auto* row_offsets = reinterpret_cast<int64_t*>(scratch + row_offsets_);
@@ -123,8 +131,9 @@ class GemmKernel : public Executable {
     for (int64_t group = 0; group < groups_; ++group) {
       const float* weights = weights_for(addresses, scratch, matrix_per_image_ ? task.image : group, task);
       product.input = picture.data + input_.channel_offset(group * channels_);
-      for (int64_t row = task.first_row; row < task.end_row; row += block_rows_) {
-        product.rows = std::min(block_rows_, task.end_row - row);
+      for (int64_t block = task.first_block; block < task.end_block; ++block) {
+        const int64_t row = first_row_of(block);
+        product.rows = first_row_of(block + 1) - row;
         list_row_offsets(picture, row, product.rows, row_offsets);
         product.weights = weights;
         for (int64_t first = task.first_panel; first < task.end_panel; first += tile_panels_) {
@@ -187,8 +196,9 @@ class GemmKernel : public Executable {
   std::vector<int64_t> depth_offsets_;
 
   int64_t parts_ = 1;  // Of the panels.
-  int64_t task_rows_ = 0;
-  int64_t block_rows_ = 0;
+  int64_t row_tasks_ = 0;
+  int64_t blocks_ = 0;
+  int64_t block_rows_ = 0;  // The most.
   int64_t tile_panels_ = 0;
   int64_t row_offsets_ = 0;
   int64_t packed_ = 0;

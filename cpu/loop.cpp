@@ -42,7 +42,8 @@ Loop::Loop(Stage stage, const std::vector<Buffer>& buffers, const KernelTable& t
       chunk_(int64_t{kChunkVectors} * table.lanes),
       stage_(std::move(stage)),
       origin_axes_(static_cast<int>(strip.size())),
-      is_copy_(is_plain_copy(stage_)) {
+      is_copy_(is_plain_copy(stage_)),
+ is_epilogue_(std::ranges::count(stage_.code, Instruction::Product, &Instruction::kind) > 0) {
   if (!strip.empty()) cut_to_strip(stage_, strip, buffers);
   blocking_ = arrange(stage_, origin_axes_, chunk_);
   plan_tiles();
@@ -72,15 +73,40 @@ void Loop::plan_tiles() {
   if (tile_grid_.size() > 1 && tile_grid_.end()[-2].first == row_axis()) {
     std::swap(tile_grid_.end()[-2], tile_grid_.back());
   }
-  const int64_t sums_per_block = (rows_reduced_ ? blocking_.rows : 1) *
+  const int64_t sums_per_block = (rows_reduced_ && !blocking_.flattened ? blocking_.rows : 1) *
                                  (columns_reduced_ ? ceil_div(blocking_.columns, chunk_) : 1);
   blocks_per_segment_ = std::max<int64_t>(kMostSumsInARow / sums_per_block, 1);
+  constexpr int64_t kFewTiles = 8;
+  constexpr int64_t kMostParts = 16;
+  constexpr int64_t kLeastBlocks = 8;
+  while (tiles_ < kFewTiles && parts_ < kMostParts && blocks_per_tile_ >= 2 * parts_ * kLeastBlocks) parts_ *= 2;
 }
 
 Loop::Memory Loop::memory_of(const Access& access, DType dtype, const std::vector<Buffer>& buffers) const {
-  if (access.tensor < 0) return {access, dtype};
-  const Buffer& buffer = buffers[access.tensor];
-  return {access, buffer.dtype, buffer.elements, buffer.home == Buffer::Local ? buffer.place : -1};
+  Memory memory{access, dtype};
+  if (access.tensor >= 0) {
+    const Buffer& buffer = buffers[access.tensor];
+    memory = {access, buffer.dtype, buffer.elements, buffer.home == Buffer::Local ? buffer.place : -1};
+  }
+  const Shape& strides = access.positions.strides;
+  for (int axis = 0; axis < std::ssize(strides); ++axis) {
+    const bool has_blocks = axis < origin_axes_ || is_epilogue_ || stage_.domain[axis] > block_extent(axis);
+    if (has_blocks && strides[axis] != 0) memory.moves.emplace_back(axis, strides[axis]);
+    if (axis == row_axis()) memory.row_stride = strides[axis];
+    if (axis == column_axis()) memory.column_stride = strides[axis];
+  }
+  return memory;
+}
+
+void Loop::classify(Moving& moving) const {
+  const Memory& memory = moving.memory;
+  if (memory.access.tensor < 0 || !moving.indices.empty()) return;
+  const int64_t width = stage_.domain.back();
+  const bool lies_in_place = (memory.column_stride == 1 || width == 1) &&
+                             (!blocking_.flattened || (!is_epilogue_ && memory.row_stride == width));
+  const bool has_room = moving.source == nullptr || memory.local >= 0 || (!is_epilogue_ && width % chunk_ == 0);
+  moving.is_direct = moving.is_scalar || (lies_in_place && has_room);
+  moving.is_fixed = moving.is_direct && memory.moves.empty();
 }
 
 void Loop::add_streams(const std::vector<Buffer>& buffers, ScratchLayout& scratch) {
@@ -95,7 +121,7 @@ void Loop::add_streams(const std::vector<Buffer>& buffers, ScratchLayout& scratc
     } else if (stream.role == Stream::Sink) {
       Moving store{cursor, memory_of(stage_.sinks[stream.index].access, {}, buffers)};
       store.copy = scratch.add(block_points * store.memory.dtype.bytes());
-      stores_.push_back(std::move(store));
+      classify(stores_.emplace_back(std::move(store)));
     } else if (stream.role == Stream::Source) {
       const Instruction& instruction = stage_.code[stream.index];
       const bool is_product = instruction.kind == Instruction::Product;
@@ -107,7 +133,7 @@ void Loop::add_streams(const std::vector<Buffer>& buffers, ScratchLayout& scratc
       source.is_scalar = stream.is_scalar;
       source.repeats = !moves_along(instruction, row_axis());
       source.copy = scratch.add(block_points * dtype.bytes());
-      sources_.push_back(std::move(source));
+      classify(sources_.emplace_back(std::move(source)));
     }
   }
   cursors_ = scratch.add(std::ssize(program_.streams) * int64_t{sizeof(Cursor)});
@@ -117,11 +143,9 @@ void Loop::add_streams(const std::vector<Buffer>& buffers, ScratchLayout& scratc
 }
 
 void Loop::run(std::byte* const* addresses, int64_t scratch_bytes, int allowed_threads) const {
-  constexpr int64_t kFewTiles = 8;
+  
   const int threads = threads_for(cycles(), allowed_threads);
-  if (tiles_ < kFewTiles && blocks_per_tile_ >= 4 * kFewTiles) {
-    return run_in_parts(addresses, scratch_bytes, threads);
-  }
+  if (parts_ > 1) return run_in_parts(addresses, scratch_bytes, threads);
   const int64_t tasks = threads == 1 ? 1 : std::min(tiles_, threads * kTasksPerThread);
   parallel_for(tasks, threads, [&](int64_t task) {
     Runner runner(*this, addresses, thread_scratch(scratch_bytes));

@@ -24,6 +24,8 @@ class Loop {
   /// An estimate.
   double cycles() const { return blocking_.cycles_per_point * static_cast<double>(stage_.size()); }
 
+  
+
   /// Runs a loop that is alone in using `scratch_bytes` of each thread's scratch.
   void run(std::byte* const* addresses, int64_t scratch_bytes, int allowed_threads) const;
 
@@ -37,6 +39,10 @@ class Loop {
     int64_t elements = 0;
     /// Its place in the strip's scratch, or -1.
     int64_t local = -1;
+    int64_t row_stride = 0;
+    int64_t column_stride = 0;
+    /// The axes along which it moves from block to block, with their strides.
+    std::vector<std::pair<int, int64_t>> moves = {};
   };
 
   /// A cursor that moves from block to block.
@@ -49,6 +55,9 @@ class Loop {
     bool is_scalar = false;
     /// Whether the rows of a block are all the same.
     bool repeats = false;
+    /// Whether every block is used in place, and whether it is even the same one each time.
+    bool is_direct = false;
+    bool is_fixed = false;
     /// Where a block goes that the program cannot use in place.
     int64_t copy = 0;
   };
@@ -71,6 +80,7 @@ class Loop {
   void add_reduction(int cursor, const Sink& sink, const std::vector<Buffer>& buffers,
                      ScratchLayout& scratch);
   void plan_tiles();
+  void classify(Moving& moving) const;
   void run_in_parts(std::byte* const* addresses, int64_t scratch_bytes, int threads) const;
 
   int row_axis() const { return static_cast<int>(stage_.domain.size()) - 2; }
@@ -85,6 +95,7 @@ class Loop {
   Blocking blocking_;
   Program program_;
   bool is_copy_;
+  bool is_epilogue_;
   std::vector<Moving> sources_;
   std::vector<Moving> stores_;
   std::vector<Reduction> reductions_;
@@ -97,6 +108,8 @@ class Loop {
   int64_t blocks_per_tile_ = 1;
   /// A float sum starts afresh after this many blocks, so that its error stays small.
   int64_t blocks_per_segment_ = 1;
+  /// With few tiles, threads share the blocks of each in this many parts.
+  int64_t parts_ = 1;
   bool rows_reduced_ = false;
   bool columns_reduced_ = false;
 
@@ -136,8 +149,17 @@ class Loop::Runner {
   void gather(const Moving& source, int64_t position, int64_t rows, std::byte* to);
   bool lies_in_place(const Block& block) const;
   Cursor cursor_of(const Block& block, int64_t element_bytes, bool is_scalar) const;
-  int64_t position_of(const Memory& memory) const;
-  Block block_at(const Memory& memory, int64_t position) const;
+  int64_t position_of(const Memory& memory) const {
+    int64_t position = memory.access.positions.offset;
+    for (const auto& [axis, stride] : memory.moves) position += point_[axis] * stride;
+    return position;
+  }
+  Block block_at(const Memory& memory, int64_t position) const {
+    if (memory.access.tensor < 0) return {nullptr, memory.row_stride, memory.column_stride};
+    std::byte* start = memory.local >= 0 ? locals_ + memory.local : addresses_[memory.access.tensor];
+    return {start + position * memory.dtype.bytes(), memory.row_stride, memory.column_stride};
+  }
+  Block block_of(const Memory& memory) const { return block_at(memory, position_of(memory)); }
 
   // In reduce.cpp.
   struct Results {
@@ -149,6 +171,7 @@ class Loop::Runner {
   Results results() const;
   void reduce_tile();
   void reduce_segment(int64_t first, int64_t end);
+  void fold_lanes(const Reduction& reduction, std::byte* results);
   void reduce_to_totals(int64_t first, int64_t end);
   void store_results(const Reduction& reduction, DType dtype, std::byte* values);
 
@@ -158,6 +181,9 @@ class Loop::Runner {
   std::byte* locals_;
   Cursor* cursors_;
   Block product_ = {};
+  
+  /// Whether the vectors that fold a row's lanes hold the identity, as each tile leaves them.
+  bool partials_are_clear_ = false;
   /// The block in hand: its first point, and its size.
   absl::InlinedVector<int64_t, 8> point_;
   int64_t rows_ = 1;

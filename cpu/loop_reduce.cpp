@@ -13,6 +13,13 @@ void fold_into(Fn fn, DType dtype, int64_t count, std::byte* totals, const std::
   array_function(fn, dtype, dtype)(count, operands, totals);
 }
 
+// Folds dense rows into the first, pairwise.
+void fold_rows(Fn fn, DType dtype, std::byte* data, int64_t rows, int64_t columns) {
+  for (; rows > 1; rows -= rows / 2) {
+    fold_into(fn, dtype, rows / 2 * columns, data, data + (rows - rows / 2) * columns * dtype.bytes());
+  }
+}
+
 }  // namespace
 
 void Loop::add_reduction(int cursor, const Sink& sink, const std::vector<Buffer>& buffers,
@@ -21,7 +28,7 @@ void Loop::add_reduction(int cursor, const Sink& sink, const std::vector<Buffer>
   const Fn fn = sink.reduction.value();
   const DType partial = lanes_of(memory.dtype);
   const DType total = partial == DType::Float32 && fn == Fn::Add ? DType(DType::Float64) : partial;
-  const int64_t rows = rows_reduced_ ? 1 : blocking_.rows;
+  const int64_t rows = rows_reduced_ && !blocking_.flattened ? 1 : blocking_.rows;
   const int64_t size = rows * (columns_reduced_ ? chunk_ : round_up(blocking_.columns, chunk_)) + chunk_;
   const bool has_step = fold_step(*table_, fn, memory.dtype, columns_reduced_) != nullptr;
   const int64_t partials = scratch.add(size * partial.bytes());
@@ -30,18 +37,18 @@ void Loop::add_reduction(int cursor, const Sink& sink, const std::vector<Buffer>
 
 // The parts do not depend on the number of threads, so neither does the result.
 void Loop::run_in_parts(std::byte* const* addresses, int64_t scratch_bytes, int threads) const {
-  constexpr int64_t kParts = 16;
+  
   const int64_t slot_bytes = (rows_reduced_ ? 1 : blocking_.rows) * int64_t{sizeof(double)} *
                              (columns_reduced_ ? 1 : round_up(blocking_.columns, chunk_));
-  std::byte* shared = shared_scratch(tiles_ * kParts * std::ssize(reductions_) * slot_bytes);
+  std::byte* shared = shared_scratch(tiles_ * parts_ * std::ssize(reductions_) * slot_bytes);
   const auto slot = [&](int64_t task, size_t reduction) {
     return shared + (task * std::ssize(reductions_) + static_cast<int64_t>(reduction)) * slot_bytes;
   };
-  parallel_for(tiles_ * kParts, threads, [&](int64_t task) {
+  parallel_for(tiles_ * parts_, threads, [&](int64_t task) {
     Runner runner(*this, addresses, thread_scratch(scratch_bytes));
-    const int64_t part = task % kParts;
-    runner.seek(tile_grid_, task / kParts);
-    runner.reduce_to_totals(blocks_per_tile_ * part / kParts, blocks_per_tile_ * (part + 1) / kParts);
+    const int64_t part = task % parts_;
+    runner.seek(tile_grid_, task / parts_);
+    runner.reduce_to_totals(blocks_per_tile_ * part / parts_, blocks_per_tile_ * (part + 1) / parts_);
     for (size_t index = 0; index < reductions_.size(); ++index) {
       const Reduction& reduction = reductions_[index];
       std::memcpy(slot(task, index), runner.scratch_ + reduction.totals,
@@ -54,9 +61,9 @@ void Loop::run_in_parts(std::byte* const* addresses, int64_t scratch_bytes, int 
     runner.seek(tile_grid_, tile);
     for (size_t index = 0; index < reductions_.size(); ++index) {
       const Reduction& reduction = reductions_[index];
-      std::byte* totals = slot(tile * kParts, index);
-      for (int64_t part = 1; part < kParts; ++part) {
-        fold_into(reduction.fn, reduction.total, runner.results().size(), totals, slot(tile * kParts + part, index));
+      std::byte* totals = slot(tile * parts_, index);
+      for (int64_t part = 1; part < parts_; ++part) {
+        fold_into(reduction.fn, reduction.total, runner.results().size(), totals, slot(tile * parts_ + part, index));
       }
       runner.store_results(reduction, reduction.total, totals);
     }
@@ -70,62 +77,80 @@ Loop::Runner::Results Loop::Runner::results() const {
 }
 
 void Loop::Runner::reduce_tile() {
-  const bool one_segment = loop_->blocks_per_tile_ <= loop_->blocks_per_segment_;
-  if (one_segment) {
-    reduce_segment(0, loop_->blocks_per_tile_);
-  } else {
-    reduce_to_totals(0, loop_->blocks_per_tile_);
+  const Loop& loop = *loop_;
+  if (loop.blocks_per_tile_ > loop.blocks_per_segment_) {
+    reduce_to_totals(0, loop.blocks_per_tile_);
+    for (const Reduction& reduction : loop.reductions_) {
+      store_results(reduction, reduction.total, scratch_ + reduction.totals);
+    }
+    return;
   }
-  for (const Reduction& reduction : loop_->reductions_) {
-    store_results(reduction, one_segment ? reduction.partial : reduction.total,
-                  scratch_ + (one_segment ? reduction.partials : reduction.totals));
+  reduce_segment(0, loop.blocks_per_tile_);
+  for (const Reduction& reduction : loop.reductions_) {
+    const Memory& memory = reduction.memory;
+    if (!loop.columns_reduced_) {
+      store_results(reduction, reduction.partial, scratch_ + reduction.partials);
+    } else if (memory.dtype == reduction.partial && (memory.row_stride == 1 || results().rows == 1)) {
+      fold_lanes(reduction, block_of(memory).data);
+    } else {
+      fold_lanes(reduction, scratch_ + reduction.totals);
+      store_results(reduction, reduction.partial, scratch_ + reduction.totals);
+    }
   }
 }
 
-// Leaves each reduction's results at the front of its partials.
 void Loop::Runner::reduce_segment(int64_t first, int64_t end) {
   const Loop& loop = *loop_;
-  const Results shape = results();
-  for (const Reduction& reduction : loop.reductions_) {
-    const int64_t bytes = reduction.partial.bytes();
-    const int64_t folded_pitch = reduction.has_step ? loop.table_->lanes : loop.chunk_;
-    const int64_t pitch = loop.columns_reduced_ ? folded_pitch : shape.pitch;
-    std::byte* partials = scratch_ + reduction.partials;
-    fill_identity(reduction.fn, reduction.partial, shape.rows * pitch, partials);
-    cursors_[reduction.cursor] = {partials, loop.rows_reduced_ ? 0 : pitch * bytes, loop.columns_reduced_ ? 0 : bytes};
+  if (!partials_are_clear_) {
+    const Results shape = results();
+    for (const Reduction& reduction : loop.reductions_) {
+      const int64_t bytes = reduction.partial.bytes();
+      const int64_t folded_pitch = reduction.has_step ? loop.table_->lanes : loop.chunk_;
+      const int64_t pitch = loop.columns_reduced_ ? folded_pitch : shape.pitch;
+      const int64_t rows = loop.rows_reduced_ && !loop.blocking_.flattened ? 1 : loop.blocking_.rows;
+      std::byte* partials = scratch_ + reduction.partials;
+      fill_identity(reduction.fn, reduction.partial, rows * pitch, partials);
+      cursors_[reduction.cursor] = {partials, loop.rows_reduced_ ? 0 : pitch * bytes, loop.columns_reduced_ ? 0 : bytes};
+    }
+    partials_are_clear_ = loop.columns_reduced_;
   }
   for (int64_t block = first; block < end; ++block) {
     seek(loop.reduced_grid_, block);
     run_block();
   }
-  if (!loop.columns_reduced_) return;
-
+  if (!loop.rows_reduced_ || !loop.blocking_.flattened) return;
   for (const Reduction& reduction : loop.reductions_) {
-    std::byte* partials = scratch_ + reduction.partials;
-    if (reduction.has_step) {
-      loop.table_->steps.fold_vectors(reduction.fn, reduction.partial, partials, shape.rows);
-      continue;
-    }
-    const int64_t bytes = reduction.partial.bytes();
-    for (int64_t row = 0; row < shape.rows; ++row) {
-      std::byte* lanes = partials + row * loop.chunk_ * bytes;
-      for (int64_t half = loop.chunk_ / 2; half > 0; half /= 2) {
-        fold_into(reduction.fn, reduction.partial, half, lanes, lanes + half * bytes);
-      }
-      std::memmove(partials + row * bytes, lanes, bytes);
-    }
+    fold_rows(reduction.fn, reduction.partial, scratch_ + reduction.partials, loop.blocking_.rows, columns_);
   }
+}
+
+// Folds each row's lanes to one result, and clears them.
+void Loop::Runner::fold_lanes(const Reduction& reduction, std::byte* results) {
+  const int64_t rows = loop_->rows_reduced_ ? 1 : rows_;
+  std::byte* partials = scratch_ + reduction.partials;
+  if (reduction.has_step) {
+    return loop_->table_->steps.fold_vectors(reduction.fn, reduction.partial, partials, rows, results);
+  }
+  const int64_t bytes = reduction.partial.bytes();
+  for (int64_t row = 0; row < rows; ++row) {
+    std::byte* lanes = partials + row * loop_->chunk_ * bytes;
+    fold_rows(reduction.fn, reduction.partial, lanes, loop_->chunk_, 1);
+    std::memcpy(results + row * bytes, lanes, bytes);
+  }
+  fill_identity(reduction.fn, reduction.partial, rows * loop_->chunk_, partials);
 }
 
 void Loop::Runner::reduce_to_totals(int64_t first, int64_t end) {
   const int64_t count = results().size();
-  std::byte* work = scratch_ + loop_->work_;
+  std::byte* widened = scratch_ + loop_->work_;
   for (int64_t start = first; start < end; start += loop_->blocks_per_segment_) {
     reduce_segment(start, std::min(start + loop_->blocks_per_segment_, end));
     for (const Reduction& reduction : loop_->reductions_) {
+      std::byte* values = scratch_ + reduction.partials;
+      if (loop_->columns_reduced_) fold_lanes(reduction, values = widened + count * sizeof(double));
       std::byte* totals = scratch_ + reduction.totals;
-      convert(count, reduction.partial, scratch_ + reduction.partials, reduction.total, start == first ? totals : work);
-      if (start != first) fold_into(reduction.fn, reduction.total, count, totals, work);
+      convert(count, reduction.partial, values, reduction.total, start == first ? totals : widened);
+      if (start != first) fold_into(reduction.fn, reduction.total, count, totals, widened);
     }
   }
 }
@@ -137,7 +162,7 @@ void Loop::Runner::store_results(const Reduction& reduction, DType dtype, std::b
     convert(shape.size(), dtype, values, memory.dtype, scratch_ + loop_->work_);
     values = scratch_ + loop_->work_;
   }
-  loop_->table_->copy({values, shape.pitch, 1}, block_at(memory, position_of(memory)), shape.rows,
+  loop_->table_->copy({values, shape.pitch, 1}, block_of(memory), shape.rows,
                       shape.columns, memory.dtype.bytes());
 }
 

@@ -55,10 +55,17 @@ Loop::Runner::Runner(const Loop& loop, std::byte* const* addresses, std::byte* s
     if (stream.role == Stream::Temporary) temporary += loop.chunk_ * sizeof(double);
   }
   std::fill_n(reinterpret_cast<Copied*>(scratch + loop.copied_), loop.sources_.size(), Copied{});
+  for (const auto* list : {&loop.sources_, &loop.stores_}) {
+    for (const Moving& moving : *list) {
+      if (!moving.is_direct) continue;
+      cursors_[moving.cursor] = cursor_of(block_of(moving.memory), moving.memory.dtype.bytes(), moving.is_scalar);
+    }
+  }
 }
 
 void Loop::Runner::run_strip(std::span<const int64_t> origin) {
-  std::ranges::copy(origin, point_.begin());
+  for (size_t axis = 0; axis < origin.size(); ++axis) point_[axis] = origin[axis];
+  
   run_tiles(0, loop_->tiles_);
 }
 
@@ -110,20 +117,6 @@ void Loop::Runner::seek(const Grid& grid, int64_t number) {
   }
 }
 
-int64_t Loop::Runner::position_of(const Memory& memory) const {
-  const Strided& positions = memory.access.positions;
-  int64_t position = positions.offset;
-  for (size_t axis = 0; axis < point_.size(); ++axis) position += point_[axis] * positions.strides[axis];
-  return position;
-}
-
-Block Loop::Runner::block_at(const Memory& memory, int64_t position) const {
-  const Shape& strides = memory.access.positions.strides;
-  if (memory.access.tensor < 0) return {nullptr, strides.end()[-2], strides.back()};
-  std::byte* start = memory.local >= 0 ? locals_ + memory.local : addresses_[memory.access.tensor];
-  return {start + position * memory.dtype.bytes(), strides.end()[-2], strides.back()};
-}
-
 bool Loop::Runner::lies_in_place(const Block& block) const {
   return (block.column_stride == 1 || columns_ == 1) &&
          (!loop_->blocking_.flattened || rows_ == 1 || block.row_stride == columns_);
@@ -136,18 +129,24 @@ Cursor Loop::Runner::cursor_of(const Block& block, int64_t element_bytes, bool i
 void Loop::Runner::run_block() {
   const Loop& loop = *loop_;
   const KernelTable& table = *loop.table_;
-  const auto block_of = [&](const Moving& moving) { return block_at(moving.memory, position_of(moving.memory)); };
   if (loop.is_copy_) {
-    return table.copy(block_of(loop.sources_[0]), block_of(loop.stores_[0]), rows_, columns_,
-                      loop.stores_[0].memory.dtype.bytes());
+    const Memory& destination = loop.stores_[0].memory;
+    return table.copy(block_of(loop.sources_[0].memory), block_of(destination), rows_, columns_, destination.dtype.bytes());
   }
 
   auto* copied = reinterpret_cast<Copied*>(scratch_ + loop.copied_);
-  for (const Moving& source : loop.sources_) cursors_[source.cursor] = prepare(source, *copied++);
+  for (const Moving& source : loop.sources_) {
+    if (!source.is_direct) {
+      cursors_[source.cursor] = prepare(source, *copied++);
+    } else if (!source.is_fixed) {
+      cursors_[source.cursor].base = block_of(source.memory).data;
+    }
+  }
   bool copies_out = false;
   for (const Moving& store : loop.stores_) {
-    Block block = block_of(store);
-    if (!lies_in_place(block)) {
+    if (store.is_fixed) continue;
+    Block block = block_of(store.memory);
+    if (!store.is_direct && !lies_in_place(block)) {
       block = {scratch_ + store.copy, columns_, 1};
       copies_out = true;
     }
@@ -155,11 +154,13 @@ void Loop::Runner::run_block() {
   }
 
   const bool flat = loop.blocking_.flattened;
-  table.steps.run(loop.program_.steps.data(), cursors_, flat ? 1 : rows_, flat ? rows_ * columns_ : columns_);
+  table.steps.run(loop.program_.whole_steps.data(), loop.program_.partial_steps.data(), cursors_, loop.program_.moving_streams,
+                  flat ? 1 : rows_, flat ? rows_ * columns_ : columns_);
 
+  if (!copies_out) return;
   for (const Moving& store : loop.stores_) {
-    if (!copies_out || cursors_[store.cursor].base != scratch_ + store.copy) continue;
-    table.copy({scratch_ + store.copy, columns_, 1}, block_of(store), rows_, columns_, store.memory.dtype.bytes());
+    if (cursors_[store.cursor].base != scratch_ + store.copy) continue;
+    table.copy({scratch_ + store.copy, columns_, 1}, block_of(store.memory), rows_, columns_, store.memory.dtype.bytes());
   }
 }
 
@@ -205,8 +206,8 @@ Cursor Loop::Runner::prepare(const Moving& source, Copied& copied) {
 void Loop::Runner::gather(const Moving& source, int64_t position, int64_t rows, std::byte* to) {
   const int bytes = source.memory.dtype.bytes();
   const Block data = block_at(source.memory, position);
-  const auto along_columns = [](const Memory& index) { return index.access.positions.strides.back() != 0; };
-  const auto along_rows = [](const Memory& index) { return index.access.positions.strides.end()[-2] != 0; };
+  const auto along_columns = [](const Memory& index) { return index.column_stride != 0; };
+  const auto along_rows = [](const Memory& index) { return index.row_stride != 0; };
   const bool by_element = std::ranges::any_of(source.indices, along_columns);
 
   // The offsets of a row's elements, or of whole rows. Indices that all rows share are added once.
@@ -217,7 +218,7 @@ void Loop::Runner::gather(const Moving& source, int64_t position, int64_t rows, 
     for (size_t number = 0; number < source.indices.size(); ++number) {
       const Memory& index = source.indices[number];
       if (!wanted(index)) continue;
-      const Block values = block_at(index, position_of(index));
+      const Block values = block_of(index);
       add_offsets(source.source->indices[number], index.dtype,
                   values.data + row * values.row_stride * index.dtype.bytes(),
                   by_element ? values.column_stride : values.row_stride, length, offsets);

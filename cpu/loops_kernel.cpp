@@ -1,10 +1,12 @@
 #include <algorithm>
 
+
 #include "cpu/kernel.h"
 #include "cpu/loop.h"
 
 namespace ingot::cpu {
 namespace {
+
 
 class LoopsKernel : public Executable {
  public:
@@ -28,6 +30,7 @@ class LoopsKernel : public Executable {
       cycles_ += full_.emplace_back(stage, target.buffers, target.table, strip_scratch_, strip_).cycles();
       if (shorter != strip_) last_.emplace_back(stage, target.buffers, target.table, strip_scratch_, shorter);
     }
+    
   }
 
   void run(std::byte* const* addresses) const override {
@@ -42,20 +45,30 @@ class LoopsKernel : public Executable {
   }
 
  private:
+  using Origin = absl::InlinedVector<int64_t, 8>;
+
+  void advance(Origin& origin) const {
+    for (size_t row = rows_.size(); row-- > 0;) {
+      origin[row] += strip_[row];
+      if (origin[row] < rows_[row]) return;
+      origin[row] = 0;
+    }
+  }
+
   void run_strips(std::byte* const* addresses, int64_t first, int64_t end) const {
     std::byte* scratch = thread_scratch(strip_scratch_.bytes());
     absl::InlinedVector<Loop::Runner, 8> runners;
     for (const Loop& loop : full_) runners.emplace_back(loop, addresses, scratch, scratch);
-    absl::InlinedVector<int64_t, 8> origin(rows_.size());
-    for (int64_t strip = first; strip < end; ++strip) {
+    Origin origin(rows_.size());
+    int64_t rest = first;
+    for (size_t row = rows_.size(); row-- > 0;) {
+      const int64_t count = ceil_div(rows_[row], strip_[row]);
+      origin[row] = rest % count * strip_[row];
+      rest /= count;
+    }
+    for (int64_t strip = first; strip < end; ++strip, advance(origin)) {
       bool is_full = true;
-      int64_t rest = strip;
-      for (size_t row = rows_.size(); row-- > 0;) {
-        const int64_t count = ceil_div(rows_[row], strip_[row]);
-        origin[row] = rest % count * strip_[row];
-        rest /= count;
-        is_full &= origin[row] + strip_[row] <= rows_[row];
-      }
+      for (size_t row = 0; row < rows_.size(); ++row) is_full &= origin[row] + strip_[row] <= rows_[row];
       if (is_full) {
         for (Loop::Runner& runner : runners) runner.run_strip(origin);
       } else {

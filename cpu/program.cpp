@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cpu/link_steps.h"
+
 namespace ingot::cpu {
 namespace {
 
@@ -41,18 +43,24 @@ class Assembler {
       const Sink& sink = sinks[index];
       const DType dtype = code_[sink.value].dtype;
       const int stream = add_stream({Stream::Sink, index});
-      const StepCode direct = sink.reduction ? fold_step(table_, *sink.reduction, dtype, across_lanes)
+      const Opcode* direct = sink.reduction ? fold_step(table_, *sink.reduction, dtype, across_lanes)
                                              : steps_.store(dtype);
       if (direct != nullptr) {
         load(sink.value);
         emit(direct, {stream});
+        // The table may join a cast with its store, and leave the accumulator unsaturated.
+        drafts_.back().keeps_accumulator =
+            values_[sink.value].users > 1 || std::ranges::count(sinks, sink.value, &Sink::value) > 1;
       } else if (sink.reduction) {
         call(array_function(*sink.reduction, dtype, dtype), {stream, as_array(sink.value), 0}, stream);
       } else {
         call(array_function(Fn::Cast, dtype, dtype), {as_array(sink.value), 0, 0}, stream);
       }
     }
-    emit(steps_.end, {});
+    put_moving_streams_first();
+    pair_steps(drafts_, steps_);
+    program_.whole_steps = link_steps(drafts_, steps_, true);
+    program_.partial_steps = link_steps(drafts_, steps_, false);
     return std::move(program_);
   }
 
@@ -70,6 +78,23 @@ class Assembler {
     return static_cast<int>(program_.streams.size()) - 1;
   }
 
+  void put_moving_streams_first() {
+    std::vector<Stream> sorted;
+    std::vector<int> renumbered(program_.streams.size());
+    for (const bool moving : {true, false}) {
+      for (size_t index = 0; index < renumbered.size(); ++index) {
+        if ((program_.streams[index].role <= Stream::Sink) != moving) continue;
+        renumbered[index] = static_cast<int>(sorted.size());
+        sorted.push_back(program_.streams[index]);
+      }
+      if (moving) program_.moving_streams = static_cast<int>(sorted.size());
+    }
+    program_.streams = std::move(sorted);
+    for (DraftStep& draft : drafts_) {
+      for (int& stream : draft.streams) stream = renumbered[stream];
+    }
+  }
+
   int add_literal(const Instruction& literal, DType dtype, int64_t copies) {
     std::vector<std::byte>& pool = program_.literals;
     const int64_t offset = round_up(std::ssize(pool), sizeof(uint64_t));
@@ -80,10 +105,8 @@ class Assembler {
     return add_stream({Stream::Literal, static_cast<int>(offset), copies == 1});
   }
 
-  void emit(StepCode code, std::initializer_list<int> streams, ArrayFunction function = nullptr) {
-    Step step{code, {}, function};
-    std::ranges::copy(streams, step.operands);
-    program_.steps.push_back(step);
+  void emit(const Opcode* opcode, std::initializer_list<int> streams, ArrayFunction function = nullptr) {
+    drafts_.push_back({opcode, streams, function});
   }
 
   void call(ArrayFunction function, std::array<int, 3> operands, int result) {
@@ -138,6 +161,7 @@ class Assembler {
       load(value);
       state.array = add_stream({});
       emit(steps_.store(dtype), {state.array});
+      drafts_.back().keeps_accumulator = true;
     }
     return state.array;
   }
@@ -186,6 +210,7 @@ class Assembler {
     const DType lanes = lanes_of(dtype);
     if (is_wide(dtype)) return false;
     if (map.fn == Fn::Cast) return try_cast(a, map.dtype);
+    spill_shared(map);
     if (map.fn == Fn::Select) {
       const int where_true = as_lanes(b);
       const int elsewhere = as_lanes(c);
@@ -194,7 +219,7 @@ class Assembler {
       return true;
     }
     if (arity(map.fn) == 1) {
-      const StepCode code = steps_.unary(map.fn, lanes);
+      const Opcode* code = steps_.unary(map.fn, lanes);
       if (code == nullptr) return false;
       load(a);
       emit(code, {});
@@ -208,7 +233,7 @@ class Assembler {
 
   bool try_cast(int value, DType to) {
     const Instruction& source = code_[value];
-    std::vector<StepCode> codes;
+    std::vector<const Opcode*> codes;
     const bool is_rounded = source.kind != Instruction::Product &&
                             (source.kind != Instruction::Map || source.fn == Fn::Cast);
     if (source.dtype.is_half() && !is_rounded) codes.push_back(steps_.cast(DType::Float32, source.dtype));
@@ -223,8 +248,16 @@ class Assembler {
     if (!same_bits && to != source.dtype) codes.push_back(steps_.cast(lanes, to));
     if (std::ranges::count(codes, nullptr) > 0) return false;
     load(value);
-    for (const StepCode code : codes) emit(code, {});
+    for (const Opcode* code : codes) emit(code, {});
     return true;
+  }
+
+  // A value with other users goes to memory anyway. Putting it there first leaves the accumulator
+  // to an operand that need not.
+  void spill_shared(const Instruction& map) {
+    for (const int operand : map.operands) {
+      if (operand >= 0 && values_[operand].users > 1 && !is_at_hand(operand)) as_lanes(operand);
+    }
   }
 
   // Of two operands, whether the second is the better one for the accumulator: one that has to be
@@ -239,7 +272,7 @@ class Assembler {
   bool try_binary(Fn fn, DType lanes, int a, int b) {
     const bool reversed = prefers_second(a, b);
     if (reversed) std::swap(a, b);
-    const StepCode code = steps_.binary(fn, lanes, a == b ? Operand::Self : kind_of(b), reversed);
+    const Opcode* code = steps_.binary(fn, lanes, a == b ? Operand::Self : kind_of(b), reversed);
     if (code == nullptr) return false;
     const int other = a == b ? 0 : as_lanes(b);
     load(a);
@@ -259,19 +292,21 @@ class Assembler {
                              : on_left         ? MultiplyAdd::Subtract
                                                : MultiplyAdd::Negate;
     const int c = sum.operands[on_left ? 1 : 0];
-    auto [a, b, unused] = code_[sum.operands[on_left ? 0 : 1]].operands;
+    const Instruction& product = code_[sum.operands[on_left ? 0 : 1]];
+    spill_shared(product);
+    auto [a, b, unused] = product.operands;
     if (prefers_second(a, b)) std::swap(a, b);
     if (!is_at_hand(c) && is_at_hand(a)) {
       const int left = as_lanes(a);
       const int right = as_lanes(b);
       load(c);
-      emit(steps_.multiply_add(form, kind_of(a), kind_of(b), Operand::Self), {left, right, 0});
+      emit(steps_.multiply_add(form, kind_of(a), kind_of(b), Operand::Self), {right, left});
     } else {
       const int addend = as_lanes(c);
       const int right = a == b ? 0 : as_lanes(b);
       load(a);
       emit(steps_.multiply_add(form, Operand::Self, a == b ? Operand::Self : kind_of(b), kind_of(c)),
-           {0, right, addend});
+           {right, addend});
     }
     return true;
   }
@@ -280,6 +315,7 @@ class Assembler {
   const KernelTable& table_;
   const StepTable& steps_;
   std::vector<ValueState> values_;
+  std::vector<DraftStep> drafts_;
   Program program_;
   int held_ = -1;
 };
@@ -290,7 +326,7 @@ DType lanes_of(DType dtype) {
   return dtype.bytes() >= 4 || dtype.is_float() ? arithmetic_type(dtype) : DType(DType::Int32);
 }
 
-StepCode fold_step(const KernelTable& table, Fn fn, DType dtype, bool across_lanes) {
+const Opcode* fold_step(const KernelTable& table, Fn fn, DType dtype, bool across_lanes) {
   return is_wide(dtype) ? nullptr : table.steps.fold(fn, lanes_of(dtype), across_lanes);
 }
 

@@ -29,8 +29,12 @@ struct Stream {
 
 /// A stage's code, for the accumulator machine.
 struct Program {
-  std::vector<Step> steps;
+  /// For whole chunks, and for the last of a row.
+  std::vector<Step> whole_steps;
+  std::vector<Step> partial_steps;
+  /// The sources and sinks come first.
   std::vector<Stream> streams;
+  int moving_streams = 0;
   std::vector<std::byte> literals;
 };
 
@@ -38,7 +42,7 @@ struct Program {
 DType lanes_of(DType dtype);
 
 /// The step that folds values of this type, or null if `array_function` has to.
-StepCode fold_step(const KernelTable& table, Fn fn, DType dtype, bool across_lanes);
+const Opcode* fold_step(const KernelTable& table, Fn fn, DType dtype, bool across_lanes);
 
 /// `is_uniform` says whether a source has one value for a whole chunk. With `across_lanes`, the
 /// lanes of a chunk are points that the reductions fold together.

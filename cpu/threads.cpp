@@ -2,6 +2,7 @@
 
 #include <omp.h>
 #include <pthread.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
@@ -10,6 +11,7 @@
 #include <deque>
 #include <exception>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include "backend/tensor.h"
@@ -17,8 +19,10 @@
 namespace ingot::cpu {
 namespace {
 
+using Task = absl::FunctionRef<void(int64_t)>;
+
 // Sharing work costs about a microsecond, and moves data between caches.
-constexpr double kCyclesPerThread = 12000;
+constexpr double kCyclesPerThread = 5000;
 // Long enough to bridge the kernels that run on the caller alone, and one run to the next.
 constexpr auto kSpinTime = std::chrono::microseconds(500);
 
@@ -32,27 +36,52 @@ void relax(int& spins) {
 #endif
 }
 
+int current_processor() {
+#if defined(__linux__)
+  return sched_getcpu();
+#else
+  return -1;
+#endif
+}
+
+// Some schedulers wake a worker on its caller's processor, and leave both there for seconds while
+// others idle. Narrowing the affinity for a moment moves it, and pins nothing.
+void move_off([[maybe_unused]] int processor) {
+#if defined(__linux__)
+  cpu_set_t allowed;
+  if (processor < 0 || processor != sched_getcpu() || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(processor, &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
+#endif
+}
+
 // Workers live in OpenMP regions that never end, on threads of Ingot's own. A region for each kernel
 // would spin for milliseconds after it, and hang after a fork.
 class Pool {
  public:
   // False if another caller has the workers.
-  bool try_run(int64_t count, int threads, absl::FunctionRef<void(int64_t)> task) {
+  bool try_run(int64_t count, int threads, Task task) {
     if (taken_.exchange(true, std::memory_order_acquire)) return false;
-    threads_ = grow_to(threads);
-    task_ = &task;
-    for (int index = 0; index < threads_; ++index) {
-      seats_[index].next.store(count * index / threads_, std::memory_order_relaxed);
-      seats_[index].end = count * (index + 1) / threads_;
+    threads = grow_to(threads);
+    const int processor = current_processor();
+    for (int index = 0; index < threads; ++index) {
+      Seat& seat = seats_[index];
+      seat.job.emplace(Job{task, threads, processor, count * (index + 1) / threads});
+      seat.next.store(count * index / threads, std::memory_order_relaxed);
     }
-    inside_.store(kOpen, std::memory_order_release);
-    for (int index = 1; index < threads_; ++index) {
-      seats_[index].calls.fetch_add(1);
-      seats_[index].calls.notify_one();
+    for (int index = 1; index < threads; ++index) {
+      seats_[index].state.store(kOffered);
+      seats_[index].state.notify_one();
     }
     work(0);
-    inside_.fetch_and(~kOpen, std::memory_order_relaxed);
-    for (int spins = 0; inside_.load(std::memory_order_acquire) != 0;) relax(spins);
+    // An offer that a worker has not taken yet is withdrawn, and not waited for.
+    for (int index = 1; index < threads; ++index) {
+      std::atomic<int>& state = seats_[index].state;
+      for (int spins = 0, seen = 0; (seen = state.load(std::memory_order_acquire)) != kIdle;) {
+        if (seen == kWorking || !state.compare_exchange_weak(seen, kIdle)) relax(spins);
+      }
+    }
 
     const std::exception_ptr failure = std::exchange(failure_, nullptr);
     taken_.store(false, std::memory_order_release);
@@ -61,12 +90,20 @@ class Pool {
   }
 
  private:
-  static constexpr int kOpen = 1 << 30;
+  enum State : uint8_t { kIdle, kOffered, kWorking };
 
-  struct Seat {
-    alignas(kAlignment) std::atomic<int64_t> next = 0;
-    int64_t end = 0;
-    alignas(kAlignment) std::atomic<int> calls = 0;
+  struct Job {
+    Task task;
+    int threads;
+    int callers_processor;
+    int64_t end;
+  };
+
+  // A cache line takes long to pass between cores, so all that a worker needs is in one.
+  struct alignas(kAlignment) Seat {
+    std::atomic<int> state = kIdle;
+    std::atomic<int64_t> next = 0;
+    std::optional<Job> job;
   };
 
   // Returns how many threads there are seats for. Without new threads, the caller works alone.
@@ -90,33 +127,34 @@ class Pool {
 
   [[noreturn]] void serve(int index) {
     std::unique_lock lock(mutex_);
-    const std::atomic<int>& calls = seats_[index].calls;
+    Seat& seat = seats_[index];
     lock.unlock();
-    for (int seen = 0;;) {
+    while (true) {
       const auto give_up = std::chrono::steady_clock::now() + kSpinTime;
-      for (int spins = 0; calls.load(std::memory_order_relaxed) == seen; relax(spins)) {
-        if (spins % 64 == 63 && std::chrono::steady_clock::now() > give_up) calls.wait(seen);
+      for (int spins = 0; seat.state.load(std::memory_order_relaxed) == kIdle; relax(spins)) {
+        if (spins % 64 == 63 && std::chrono::steady_clock::now() > give_up) {
+          seat.state.wait(kIdle);
+          break;
+        }
       }
-      seen = calls.load();
-      // The job may be over already, and its caller gone.
-      int inside = inside_.load(std::memory_order_relaxed);
-      while ((inside & kOpen) != 0 &&
-             !inside_.compare_exchange_weak(inside, inside + 1, std::memory_order_acquire)) {
-      }
-      if ((inside & kOpen) == 0) continue;
-      if (index < threads_) work(index);
-      inside_.fetch_sub(1, std::memory_order_release);
+      int offered = kOffered;
+      if (!seat.state.compare_exchange_strong(offered, kWorking, std::memory_order_acquire)) continue;
+      move_off(seat.job->callers_processor);
+      work(index);
+      seat.state.store(kIdle, std::memory_order_release);
     }
   }
 
   // A thread that has finished its own range helps with the others.
   void work(int index) {
+    const Job job = *seats_[index].job;
     try {
-      for (int step = 0; step < threads_; ++step) {
-        Seat& seat = seats_[(index + step) % threads_];
-        while (seat.next.load(std::memory_order_relaxed) < seat.end) {
+      for (int step = 0; step < job.threads; ++step) {
+        Seat& seat = seats_[(index + step) % job.threads];
+        const int64_t end = seat.job->end;
+        while (seat.next.load(std::memory_order_relaxed) < end) {
           const int64_t claimed = seat.next.fetch_add(1, std::memory_order_relaxed);
-          if (claimed < seat.end) (*task_)(claimed);
+          if (claimed < end) job.task(claimed);
         }
       }
     } catch (...) {
@@ -125,13 +163,9 @@ class Pool {
     }
   }
 
+  std::deque<Seat> seats_{1};  // The caller's is the first.
   alignas(kAlignment) std::atomic<bool> taken_ = false;
   std::mutex mutex_;
-  std::deque<Seat> seats_{1};  // The caller's is the first.
-  // Whether the job is open, and how many workers are in it.
-  alignas(kAlignment) std::atomic<int> inside_ = 0;
-  int threads_ = 0;
-  const absl::FunctionRef<void(int64_t)>* task_ = nullptr;
   std::exception_ptr failure_;
 };
 
@@ -162,7 +196,7 @@ int threads_for(double cycles, int allowed) {
   return static_cast<int>(std::clamp<double>(cycles / kCyclesPerThread, 1, allowed > 0 ? allowed : processors));
 }
 
-void parallel_for(int64_t count, int threads, absl::FunctionRef<void(int64_t)> task) {
+void parallel_for(int64_t count, int threads, Task task) {
   threads = static_cast<int>(std::min<int64_t>(threads, count));
   if (threads > 1 && pool().try_run(count, threads, task)) return;
   for (int64_t index = 0; index < count; ++index) task(index);

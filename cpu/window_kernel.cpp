@@ -20,10 +20,12 @@ class WindowKernel : public Executable {
                              target.threads)) {
     constexpr int64_t kTileFloats = 4 * 1024;
     const Extent2d output = input_.output;
-    const int64_t shares = ceil_div(threads_ == 1 ? 1 : 4 * threads_, input_.images());
-    task_rows_ = std::min(ceil_div(output.y, shares), input_.is_copied() ? input_.rows_per_copy() : output.y);
-    tile_rows_ = epilogue_.needs_tile() ? std::max<int64_t>(kTileFloats / (output.x * channels_), 1) : task_rows_;
-    input_.reserve(task_rows_, scratch_);
+    const int64_t shares = ceil_div(threads_ == 1 ? 1 : 2 * threads_, input_.images());
+    const int64_t copies = input_.is_copied() ? ceil_div(output.y, input_.rows_per_copy()) : 1;
+    row_tasks_ = std::min(round_up(copies, shares), output.y);
+    const int64_t task_rows = ceil_div(output.y, row_tasks_);
+    tile_rows_ = epilogue_.needs_tile() ? std::max<int64_t>(kTileFloats / (output.x * channels_), 1) : task_rows;
+    input_.reserve(task_rows, scratch_);
     epilogue_.reserve_tile(tile_rows_ * output.x, channels_, scratch_);
     if (!product.weights) return;
     weight_buffer_ = product.weights->tensor;
@@ -34,13 +36,13 @@ class WindowKernel : public Executable {
   void run(std::byte* const* addresses) const override {
     const int64_t height = input_.output.y;
     const int64_t width = input_.output.x;
-    const int64_t row_tasks = ceil_div(height, task_rows_);
+    
     const float* weights = weights_for(addresses);
-    parallel_for(input_.images() * row_tasks, threads_, [&](int64_t task) {
+    parallel_for(input_.images() * row_tasks_, threads_, [&](int64_t task) {
       std::byte* scratch = thread_scratch(scratch_.bytes());
-      const int64_t image = task / row_tasks;
-      const int64_t first = task % row_tasks * task_rows_;
-      const int64_t end = std::min(first + task_rows_, height);
+      const int64_t image = task / row_tasks_;
+      const int64_t first = height * (task % row_tasks_) / row_tasks_;
+      const int64_t end = height * (task % row_tasks_ + 1) / row_tasks_;
       const Picture picture = input_.fetch(addresses, scratch, image, first, end);
       Epilogue::Writer writer(epilogue_, addresses, scratch);
       for (int64_t row = first; row < end; row += tile_rows_) {
@@ -70,7 +72,7 @@ class WindowKernel : public Executable {
   Epilogue epilogue_;
   WindowKind kind_;
   int threads_;
-  int64_t task_rows_;
+  int64_t row_tasks_;
   int64_t tile_rows_;
   int weight_buffer_ = -1;
   DType weight_dtype_;

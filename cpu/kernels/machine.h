@@ -11,50 +11,96 @@ inline constexpr int kChunk = kChunkVectors * kLanes;
 
 using Register = Floats::register_type;
 using Chunk = Floats[kChunkVectors];
-using StepFunction = void (*)(const Step*, const Cursor*, int64_t, int64_t, int64_t, Register,
+using StepFunction = void (*)(const Step*, const Cursor*, int64_t, int64_t, Register,
                               Register, Register, Register, Register, Register, Register, Register);
 
 /// The chunk that a step is at.
 struct Place {
   const Step* step;
   const Cursor* cursors;
-  int64_t row;
   int64_t column;
-  /// The lanes from here to the end of the row. Loads may read past those, and stores may not.
+  /// The lanes that are inside the row. Loads may read past those, and stores may not.
   int64_t remaining;
+  /// Where this body's operands start among the step's.
+  int first_operand;
 
   template <typename T = float>
+  INGOT_INLINE T* at(uint16_t offset) const {
+    const auto& found = *reinterpret_cast<const Cursor*>(reinterpret_cast<const char*>(cursors) + offset);
+    return reinterpret_cast<T*>(found.base + column * found.column_step);
+  }
+  template <typename T = float>
   INGOT_INLINE T* operand(int index) const {
-    const Cursor& cursor = cursors[step->operands[index]];
-    return reinterpret_cast<T*>(cursor.base + row * cursor.row_step + column * cursor.column_step);
+    return at<T>(step->operands[first_operand + index]);
+  }
+  INGOT_INLINE float scalar(int index) const {
+    float value = 0;
+    std::memcpy(&value, operand(index), sizeof value);
+    return value;
   }
 };
 
-// A body that is `kRare` at some places has a second copy for them, so that the usual one needs no
-// stack frame.
-template <typename Body, bool kRare = false>
-[[gnu::noinline]] void run_step(const Step* step, const Cursor* cursors, int64_t row, int64_t column,
+/// Replaces each vector of the accumulator by `function(index)`.
+template <typename Function>
+INGOT_INLINE void update(Chunk& x, Function function) {
+  unroll<kChunkVectors>([&](int i) INGOT_INLINE_LAMBDA { x[i] = bits_as<Floats>(function(i)); });
+}
+
+INGOT_INLINE void store_lanes(float* address, const Chunk& x) {
+  unroll<kChunkVectors>([&](int i) INGOT_INLINE_LAMBDA { x[i].store_unaligned(address + i * kLanes); });
+}
+
+// A body has `run(place, x)` and `kOperands`. One that `is_rare` at some places has `run_rare` for
+// them, in a function of its own, so that the usual one needs no stack frame.
+template <typename Body>
+concept HasRareCase = requires(const Place& place, Chunk& x) {
+  Body::is_rare(place, x);
+};
+
+template <typename Body, bool kLoads, bool kStores, bool kRare = false>
+[[gnu::noinline]] void run_step(const Step* step, const Cursor* cursors, int64_t column,
                                 int64_t remaining, Register r0, Register r1, Register r2, Register r3,
                                 Register r4, Register r5, Register r6, Register r7) {
   Chunk x = {r0, r1, r2, r3, r4, r5, r6, r7};
-  const Place place{step, cursors, row, column, remaining};
+  const Place place{step, cursors, column, remaining, 0};
+  if constexpr (kLoads) {
+    const float* address = place.at(step->loads_from);
+    update(x, [&](int i) INGOT_INLINE_LAMBDA { return load(address + i * kLanes); });
+  }
   if constexpr (kRare) {
     Body::run_rare(place, x);
   } else {
-    if constexpr (requires { Body::is_rare(place, x); }) {
+    if constexpr (HasRareCase<Body>) {
       if (Body::is_rare(place, x)) [[unlikely]] {
-        return run_step<Body, true>(step, cursors, row, column, remaining, r0, r1, r2, r3, r4, r5, r6, r7);
+        return run_step<Body, false, kStores, true>(step, cursors, column, remaining, x[0], x[1],
+                                                    x[2], x[3], x[4], x[5], x[6], x[7]);
       }
     }
     Body::run(place, x);
   }
-  reinterpret_cast<StepFunction>(step[1].code)(step + 1, cursors, row, column, remaining, x[0], x[1],
+  if constexpr (kStores) store_lanes(place.at(step->stores_to), x);
+  if (step->is_last) return;
+  reinterpret_cast<StepFunction>(step[1].code)(step + 1, cursors, column, remaining, x[0], x[1],
                                                x[2], x[3], x[4], x[5], x[6], x[7]);
 }
 
+/// Which forms of a body are worth their size.
+enum Forms : uint8_t { kPlain = 0, kMayLoad = 1, kMayStore = 2, kAllForms = 3 };
+
+template <typename Body, bool kLoads, bool kStores>
+StepCode form_of() {
+  if constexpr ((kLoads && (Body::kForms & kMayLoad) == 0) || (kStores && (Body::kForms & kMayStore) == 0)) {
+    return nullptr;
+  } else {
+    return reinterpret_cast<StepCode>(static_cast<StepFunction>(run_step<Body, kLoads, kStores>));
+  }
+}
+
 template <typename Body>
-StepCode code_of() {
-  return reinterpret_cast<StepCode>(static_cast<StepFunction>(run_step<Body>));
+[[gnu::noinline]] const Opcode* opcode() {
+  static const Opcode instance{{{form_of<Body, false, false>(), form_of<Body, false, true>()},
+                                {form_of<Body, true, false>(), form_of<Body, true, true>()}}};
+  return &instance;
 }
 
 /// A step's operand, vector by vector.
@@ -62,12 +108,8 @@ template <Operand kKind>
 class Source {
  public:
   INGOT_INLINE Source(const Place& place, int index, const Chunk& self) : self_(self) {
-    if constexpr (kKind != Operand::Self) address_ = place.operand(index);
-    if constexpr (kKind == Operand::Scalar) {
-      float value = 0;
-      std::memcpy(&value, address_, sizeof value);
-      scalar_ = Floats(value);
-    }
+    if constexpr (kKind == Operand::Vector) address_ = place.operand(index);
+    if constexpr (kKind == Operand::Scalar) scalar_ = Floats(place.scalar(index));
   }
 
   INGOT_INLINE Floats operator[](int index) const {
@@ -81,44 +123,12 @@ class Source {
   Floats scalar_ = Floats(0.0F);
 };
 
-/// Replaces each vector of the accumulator by `function(index)`.
-template <typename Function>
-INGOT_INLINE void update(Chunk& x, Function function) {
-  unroll<kChunkVectors>([&](int i) INGOT_INLINE_LAMBDA { x[i] = bits_as<Floats>(function(i)); });
-}
-
-/// 1 or 0 in each lane.
-template <typename Lanes>
-INGOT_INLINE Lanes truth(typename Lanes::batch_bool_type condition) {
-  return xsimd::select(condition, bits_as<Lanes>(Ints(1)), bits_as<Lanes>(Ints(0)));
-}
-
-/// The two-operand functions that lanes of this type have.
-template <Fn kFn, typename Lanes>
-INGOT_INLINE Floats combine(Floats left, Floats right) {
-  constexpr bool kFloat = std::is_same_v<Lanes, Floats>;
-  const auto a = bits_as<Lanes>(left);
-  const auto b = bits_as<Lanes>(right);
-  if constexpr (kFn == Fn::Add) return bits_as<Floats>(a + b);
-  if constexpr (kFn == Fn::Sub) return bits_as<Floats>(a - b);
-  if constexpr (kFn == Fn::Mul) return bits_as<Floats>(a * b);
-  if constexpr (kFn == Fn::Div) return left / right;
-  if constexpr (kFn == Fn::Min) return kFloat ? minimum(left, right) : bits_as<Floats>(xsimd::min(a, b));
-  if constexpr (kFn == Fn::Max) return kFloat ? maximum(left, right) : bits_as<Floats>(xsimd::max(a, b));
-  if constexpr (kFn == Fn::Equal) return bits_as<Floats>(truth<Lanes>(a == b));
-  if constexpr (kFn == Fn::NotEqual) return bits_as<Floats>(truth<Lanes>(~(a == b)));
-  if constexpr (kFn == Fn::Less) return bits_as<Floats>(truth<Lanes>(a < b));
-  if constexpr (kFn == Fn::LessEqual) return bits_as<Floats>(truth<Lanes>(a <= b));
-  if constexpr (kFn == Fn::And) return left & right;
-  if constexpr (kFn == Fn::Or) return left | right;
-  if constexpr (kFn == Fn::Xor) return left ^ right;
-}
-
-// The steps that compute, from arithmetic_steps.cpp.
-StepCode cast_step(DType::Kind lanes, DType::Kind to);
-StepCode unary_step(Fn fn, DType::Kind lanes);
-StepCode binary_step(Fn fn, DType::Kind lanes, Operand other, bool reversed);
-StepCode multiply_add_step(MultiplyAdd form, Operand a, Operand b, Operand c);
-StepCode select_step(Operand where_true, Operand elsewhere);
+// The parts of the step table that have files of their own.
+const Opcode* cast_step(DType::Kind lanes, DType::Kind to);
+const Opcode* unary_step(Fn fn, DType::Kind lanes);
+const Opcode* binary_step(Fn fn, DType::Kind lanes, Operand other, bool reversed);
+const Opcode* multiply_add_step(MultiplyAdd form, Operand a, Operand b, Operand c);
+const Opcode* select_step(Operand where_true, Operand elsewhere);
+const OpcodePair* step_pairs();
 
 }  // namespace ingot::cpu::INGOT_ISA

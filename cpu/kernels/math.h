@@ -15,6 +15,7 @@ INGOT_INLINE Floats polynomial(Floats x, float constant, Rest... rest) {
   }
 }
 
+INGOT_INLINE Floats negate(Floats x) { return x ^ Floats(-0.0F); }
 INGOT_INLINE Floats sign_of(Floats x) { return x & Floats(-0.0F); }
 
 // Adding the float just below one half carries exactly the values that are half way or more.
@@ -78,18 +79,20 @@ INGOT_INLINE Floats error_function(Floats x) {
   return clamp(x * above / below, Floats(-1.0F), Floats(1.0F));
 }
 
+INGOT_INLINE Floats int_to_float(Floats x) { return xsimd::to_float(bits_as<Ints>(x)); }
+
 /// Truncates and saturates, with 0 for NaN.
 template <typename T>
-INGOT_INLINE Ints saturate(Floats x) {
+INGOT_INLINE Floats float_to_int(Floats x) {
   x = xsimd::select(x == x, x, Floats(0.0F));
   if constexpr (sizeof(T) == 4) {
     const Floats largest = bits_as<Floats>(Ints(INT32_MAX));
     const Ints whole = xsimd::to_int(x);
-    return bits_as<Ints>(xsimd::select(x >= Floats(0x1p31F), largest, bits_as<Floats>(whole)));
+    return xsimd::select(x >= Floats(0x1p31F), largest, bits_as<Floats>(whole));
   } else {
     constexpr float kRange = 1 << (8 * sizeof(T));
     constexpr float kLowest = T(-1) < 0 ? -kRange / 2 : 0;
-    return xsimd::to_int(clamp(x, Floats(kLowest), Floats(kLowest + kRange - 1)));
+    return bits_as<Floats>(xsimd::to_int(clamp(x, Floats(kLowest), Floats(kLowest + kRange - 1))));
   }
 }
 

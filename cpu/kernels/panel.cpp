@@ -16,13 +16,12 @@ template <int kRows, int kVectors, bool kIndexed>
   const int64_t lines_per_tile = first == 0 && tiles > 0 ? product.prefetch / (kLine * tiles) : 0;
   const int64_t prefetch_step = lesser(lines_per_tile * kLine / depth + (lines_per_tile > 0), kLine);
 
+  const auto column_of = [&](int v) INGOT_INLINE_LAMBDA { return v == kVectors - 1 ? product.last_vector : v * kLanes; };
   for (int64_t count = 0; count < tiles; ++count, first += kRows) {
     const float* rows[kRows];
     Floats tile[kRows][kVectors];
-    unroll<kRows>([&](int m) INGOT_INLINE_LAMBDA {
-      rows[m] = product.input + product.row_offsets[first + m];
-      unroll<kVectors>([&](int v) INGOT_INLINE_LAMBDA { tile[m][v] = Floats(0.0F); });
-    });
+    unroll<kRows>([&](int m) INGOT_INLINE_LAMBDA { rows[m] = product.input + product.row_offsets[first + m]; });
+    start_tile(tile, product.output.finish, column_of);
     const float* weights = product.weights;
     int64_t k = 0;
     do {
@@ -39,9 +38,7 @@ template <int kRows, int kVectors, bool kIndexed>
       });
       weights += kWidth;
     } while (++k < depth);
-    finish_tile(tile, product.output, first, kRows, [&](int v) INGOT_INLINE_LAMBDA {
-      return v == kVectors - 1 ? product.last_vector : v * kLanes;
-    });
+    finish_tile(tile, product.output, first, kRows, column_of);
   }
   if constexpr (kRows > 1) {
     if (first < product.rows) multiply_rows<kRows - 1, kVectors, kIndexed>(product, first);

@@ -64,6 +64,14 @@ INGOT_INLINE void keep_in_register([[maybe_unused]] Floats& x) {
 #endif
 }
 
+/// Code for older sets runs slowly while the wide registers are in use. The compiler sees to that,
+/// except where it has passed vectors to a function.
+INGOT_INLINE void leave_wide_registers() {
+#if defined(__AVX__)
+  _mm256_zeroupper();
+#endif
+}
+
 /// Lanes `kFirst`, `kFirst + 2`, … of `a` followed by `b`. xsimd 8 has no shuffle of two vectors.
 template <int kFirst>
 INGOT_INLINE Floats alternate_lanes(Floats a, Floats b) {
@@ -99,6 +107,23 @@ INGOT_INLINE Floats clamp(Floats x, Floats low, Floats high) {
   return min_of_bound(high, max_of_bound(low, x));
 }
 
+/// Replaces each vector of a tile by `function(vector, its place in the row)`.
+template <int kRows, int kVectors, typename Function>
+INGOT_INLINE void update_tile(Floats (&tile)[kRows][kVectors], Function function) {
+  unroll<kRows * kVectors>([&](int i) INGOT_INLINE_LAMBDA {
+    tile[i / kVectors][i % kVectors] = function(tile[i / kVectors][i % kVectors], i % kVectors);
+  });
+}
+
+/// Starts a tile of sums from the bias, or from zero. `finish_tile` leaves the bias to its caller.
+template <int kRows, int kVectors, typename ColumnOf>
+INGOT_INLINE void start_tile(Floats (&tile)[kRows][kVectors], const Finish& finish, ColumnOf column_of) {
+  unroll<kVectors>([&](int v) INGOT_INLINE_LAMBDA {
+    const Floats start = finish.bias != nullptr ? load(finish.bias + column_of(v)) : Floats(0.0F);
+    unroll<kRows>([&](int m) INGOT_INLINE_LAMBDA { tile[m][v] = start; });
+  });
+}
+
 /// Finishes and stores a tile of results. `column_of(v)` is where vector `v` of each row starts,
 /// and only the first `rows` rows exist.
 template <int kRows, int kVectors, typename ColumnOf>
@@ -107,10 +132,9 @@ INGOT_INLINE void finish_tile(Floats (&tile)[kRows][kVectors], const Output& out
   const Finish& finish = output.finish;
   const auto by_channel = [&](const float* values, auto combine) INGOT_INLINE_LAMBDA {
     if (values == nullptr) return;
-    unroll<kVectors>([&](int v) INGOT_INLINE_LAMBDA {
-      const Floats value = load(values + column_of(v));
-      unroll<kRows>([&](int m) INGOT_INLINE_LAMBDA { tile[m][v] = combine(tile[m][v], value); });
-    });
+    Floats row[kVectors];
+    unroll<kVectors>([&](int v) INGOT_INLINE_LAMBDA { row[v] = load(values + column_of(v)); });
+    update_tile(tile, [&](Floats x, int v) INGOT_INLINE_LAMBDA { return combine(x, row[v]); });
   };
   const auto by_row = [&](auto* row, int64_t pitch, auto visit) INGOT_INLINE_LAMBDA {
     row += first_row * pitch;
@@ -120,20 +144,20 @@ INGOT_INLINE void finish_tile(Floats (&tile)[kRows][kVectors], const Output& out
       row += pitch;
     });
   };
-  const auto add = [](Floats x, Floats value) INGOT_INLINE_LAMBDA { return x + value; };
-  by_channel(finish.bias, add);
+  
   by_channel(finish.scale, [](Floats x, Floats value) INGOT_INLINE_LAMBDA { return x * value; });
-  by_channel(finish.shift, add);
+  by_channel(finish.shift, [](Floats x, Floats value) INGOT_INLINE_LAMBDA { return x + value; });
   if (finish.residual != nullptr) {
     by_row(finish.residual, finish.residual_pitch,
            [](Floats& x, const float* other) INGOT_INLINE_LAMBDA { x += load(other); });
   }
-  if (finish.clamps) {
+  if (finish.has_low) {
     const Floats low(finish.low);
+    update_tile(tile, [&](Floats x, int) INGOT_INLINE_LAMBDA { return max_of_bound(low, x); });
+  }
+  if (finish.has_high) {
     const Floats high(finish.high);
-    unroll<kRows * kVectors>([&](int i) INGOT_INLINE_LAMBDA {
-      tile[i / kVectors][i % kVectors] = clamp(tile[i / kVectors][i % kVectors], low, high);
-    });
+    update_tile(tile, [&](Floats x, int) INGOT_INLINE_LAMBDA { return min_of_bound(high, x); });
   }
   by_row(output.data, output.pitch,
          [](Floats& x, float* address) INGOT_INLINE_LAMBDA { x.store_unaligned(address); });

@@ -14,7 +14,8 @@ namespace ingot::cpu {
 // registers of 32-bit lanes, which hold `float`, or an integer or `bool` extended to 32 bits.
 inline constexpr int kChunkVectors = 8;
 
-/// Where a step finds an operand: at `base + row * row_step + column * column_step`.
+/// Where a step finds an operand: at `base + column * column_step`. The machine moves `base` on by
+/// `row_step` for each row, and back at the end.
 struct Cursor {
   std::byte* base;
   int64_t row_step;
@@ -25,10 +26,29 @@ struct Cursor {
 using StepCode = void (*)();
 
 struct Step {
+  static constexpr int kMostOperands = 5;
+
   StepCode code;
-  /// Indices of cursors.
-  uint16_t operands[4];
+  /// Cursors, as offsets in bytes.
+  uint16_t operands[kMostOperands];
+  uint16_t loads_from;
+  uint16_t stores_to;
+  bool is_last;
   ArrayFunction function;
+};
+
+/// A kind of step. Going from step to step costs more than most steps' work, so the common kinds
+/// have forms that first load the accumulator, or afterwards store all of it, as 32-bit lanes.
+struct Opcode {
+  /// By whether it loads, and whether it stores. All but the first may be null.
+  StepCode forms[2][2];
+};
+
+/// Two steps that often follow each other, as one.
+struct OpcodePair {
+  const Opcode* first;
+  const Opcode* second;
+  const Opcode* both;
 };
 
 enum class Operand : uint8_t {
@@ -43,32 +63,34 @@ enum class Operand : uint8_t {
 /// `a * b + c`, `a * b - c` and `c - a * b`.
 enum class MultiplyAdd : uint8_t { Plain, Subtract, Negate };
 
-/// Each function gives a step's code, or null where the set has none. Steps leave their result in
+/// Each function gives a kind of step, or null where the set has none. Steps leave their result in
 /// the accumulator. `lanes` is `Float32`, `Int32` or `UInt32`.
 struct StepTable {
-  StepCode (*load)(DType::Kind dtype, Operand source);
+  const Opcode* (*load)(DType::Kind dtype, Operand source);
   /// It writes only the lanes that are inside the row.
-  StepCode (*store)(DType::Kind dtype);
-  StepCode (*cast)(DType::Kind lanes, DType::Kind to);
-  StepCode (*unary)(Fn fn, DType::Kind lanes);
+  const Opcode* (*store)(DType::Kind dtype);
+  const Opcode* (*cast)(DType::Kind lanes, DType::Kind to);
+  const Opcode* (*unary)(Fn fn, DType::Kind lanes);
   /// The accumulator is the left operand, or with `reversed` the right one.
-  StepCode (*binary)(Fn fn, DType::Kind lanes, Operand other, bool reversed);
-  /// Exactly one of `a` and `c` is `Self`.
-  StepCode (*multiply_add)(MultiplyAdd form, Operand a, Operand b, Operand c);
+  const Opcode* (*binary)(Fn fn, DType::Kind lanes, Operand other, bool reversed);
+  /// Exactly one of `a` and `c` is `Self`. Its operands are `b` and the other.
+  const Opcode* (*multiply_add)(MultiplyAdd form, Operand a, Operand b, Operand c);
   /// The accumulator is the condition.
-  StepCode (*select)(Operand where_true, Operand elsewhere);
+  const Opcode* (*select)(Operand where_true, Operand elsewhere);
   /// Folds the accumulator into one vector in memory, or lane by lane into a chunk, and keeps it.
-  StepCode (*fold)(Fn fn, DType::Kind lanes, bool across_lanes);
+  const Opcode* (*fold)(Fn fn, DType::Kind lanes, bool across_lanes);
   /// Writes the whole accumulator to scratch.
-  StepCode spill;
+  const Opcode* spill;
   /// Calls `function` from the first three operands to the fourth. The accumulator is lost.
-  StepCode call;
-  StepCode end;
+  const Opcode* call;
+  /// It ends with nulls.
+  const OpcodePair* pairs;
 
-  void (*run)(const Step* program, const Cursor* cursors, int64_t rows, int64_t columns);
-  /// Folds each of `count` vectors to one lane, and packs those at the front. It reads up to two
-  /// vectors past the end.
-  void (*fold_vectors)(Fn fn, DType::Kind lanes, std::byte* vectors, int64_t count);
+  /// Runs `whole` on each row's full chunks, and `partial` on what is left of it. Only the first
+  /// `moving_cursors` cursors change from row to row.
+  void (*run)(const Step* whole, const Step* partial, Cursor* cursors, int moving_cursors, int64_t rows, int64_t columns);
+  /// Folds each of `count` vectors to one lane of `results`, and sets it back to the fold's identity.
+  void (*fold_vectors)(Fn fn, DType::Kind lanes, std::byte* vectors, int64_t count, std::byte* results);
 };
 
 /// Rows and columns in memory, with strides in elements.
@@ -86,7 +108,8 @@ struct Finish {
   const float* shift;
   const float* residual;
   int64_t residual_pitch;
-  bool clamps;
+  bool has_low;
+  bool has_high;
   float low;
   float high;
 };

@@ -73,9 +73,12 @@ template <WindowKind kKind, int kWidth, int kStride, bool kEdge>
   for (int64_t next = 0; next < channels; next += kLanes) {
     const int64_t channel = lesser(next, channels - kLanes);
     Pixels totals;
-    unroll<kPixels>([&](int pixel) INGOT_INLINE_LAMBDA {
-      totals[pixel][0] = Floats(kKind == WindowKind::Max ? -kInfinity : 0.0F);
-    });
+    const auto column_of = [&](int) INGOT_INLINE_LAMBDA { return channel; };
+    if constexpr (kKind == WindowKind::Max) {
+      unroll<kPixels>([&](int pixel) INGOT_INLINE_LAMBDA { totals[pixel][0] = Floats(-kInfinity); });
+    } else {
+      start_tile(totals, job.output.finish, column_of);
+    }
     for (int64_t row = 0; row < rows; ++row) {
       const float* line = input + row * row_pitch + channel;
       const float* weights = nullptr;
@@ -89,7 +92,7 @@ template <WindowKind kKind, int kWidth, int kStride, bool kEdge>
       }
     }
     finish_tile(totals, job.output, first_pixel, kEdge ? pixels : kPixels,
-                [&](int) INGOT_INLINE_LAMBDA { return channel; });
+                column_of);
   }
 }
 

@@ -123,6 +123,9 @@ void transform_output(const TileRun& tiles, int vectors, int64_t last_vector, in
     for (int v = 0; v < vectors; ++v) {
       const float* points = tiles.data + index * tiles.tile_pitch + v * kLanes;
       const int64_t channel = v == vectors - 1 ? last_vector : v * kLanes;
+      const auto column_of = [&](int) INGOT_INLINE_LAMBDA { return channel; };
+      Floats bias[1][1];
+      start_tile(bias, output.finish, column_of);
       Floats columns[kSide][kSize][1];
 #pragma GCC unroll 1
       for (int x = 0; x < kSide; ++x) {
@@ -137,8 +140,9 @@ void transform_output(const TileRun& tiles, int vectors, int64_t last_vector, in
         Floats results[kSize][1];
         unroll<kSide>([&](int x) INGOT_INLINE_LAMBDA { row[x] = columns[x][y][0]; });
         from_points(row, results);
+        update_tile(results, [&](Floats x, int) INGOT_INLINE_LAMBDA { return x + bias[0][0]; });
         finish_tile(results, output, (top + y - first_row) * extent.x + left, extent.x - left,
-                    [&](int) INGOT_INLINE_LAMBDA { return channel; });
+                    column_of);
       }
     }
   });

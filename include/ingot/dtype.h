@@ -59,16 +59,15 @@ class DType {
   static DType from_onnx(int64_t number);
 
   std::string_view name() const;
-  constexpr int bytes() const {
-    constexpr int kBytes[kCount] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8};
-    return kBytes[kind_];
-  }
+  constexpr int bytes() const { return kBytes[kind_]; }
   constexpr bool is_float() const { return kind_ >= Float16; }
   constexpr bool is_half() const { return kind_ == Float16 || kind_ == BFloat16; }
   constexpr bool is_integer() const { return kind_ >= Int8 && kind_ <= UInt64; }
   constexpr bool is_unsigned() const { return kind_ >= UInt8 && kind_ <= UInt64; }
 
  private:
+  static constexpr uint8_t kBytes[kCount] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8};
+
   Kind kind_;
 };
 

@@ -35,7 +35,7 @@ INGOT_INLINE Ints load_extended(const T* address) {
   }
 }
 
-/// Stores four vectors whose values `T` can hold.
+/// Stores four vectors. Bytes saturate, and wider values must be in range.
 template <typename T>
 INGOT_INLINE void store_narrowed(T* address, Ints a, Ints b, Ints c, Ints d) {
   auto* data = reinterpret_cast<__m256i*>(address);

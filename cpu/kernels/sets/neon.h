@@ -35,13 +35,15 @@ INGOT_INLINE Ints load_extended(const T* address) {
 
 template <typename T>
 INGOT_INLINE void store_narrowed(T* address, Ints a, Ints b, Ints c, Ints d) {
-  const int16x8_t low = vmovn_high_s32(vmovn_s32(a), b);
-  const int16x8_t high = vmovn_high_s32(vmovn_s32(c), d);
   if constexpr (sizeof(T) == 1) {
-    vst1q_s8(reinterpret_cast<int8_t*>(address), vmovn_high_s16(vmovn_s16(low), high));
+    const int16x8_t low = vqmovn_high_s32(vqmovn_s32(a), b);
+    const int16x8_t high = vqmovn_high_s32(vqmovn_s32(c), d);
+    vst1q_s8(reinterpret_cast<int8_t*>(address),
+             T(-1) < 0 ? vqmovn_high_s16(vqmovn_s16(low), high)
+                       : vreinterpretq_s8_u8(vqmovun_high_s16(vqmovun_s16(low), high)));
   } else {
-    vst1q_s16(reinterpret_cast<int16_t*>(address), low);
-    vst1q_s16(reinterpret_cast<int16_t*>(address) + 8, high);
+    vst1q_s16(reinterpret_cast<int16_t*>(address), vmovn_high_s32(vmovn_s32(a), b));
+    vst1q_s16(reinterpret_cast<int16_t*>(address) + 8, vmovn_high_s32(vmovn_s32(c), d));
   }
 }
 

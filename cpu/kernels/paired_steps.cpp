@@ -1,0 +1,85 @@
+#include "cpu/kernels/steps.h"
+
+namespace ingot::cpu::INGOT_ISA {
+namespace {
+
+// Only the second may have a rare case, and then only one that its place decides.
+template <typename First, typename Second>
+struct Then : Takes<First::kOperands + Second::kOperands,
+                    Forms((First::kForms & kMayLoad) | (Second::kForms & kMayStore))> {
+  INGOT_INLINE static Place second(Place place) {
+    place.first_operand += First::kOperands;
+    return place;
+  }
+  INGOT_INLINE static void run(const Place& place, Chunk& x) {
+    First::run(place, x);
+    Second::run(second(place), x);
+  }
+  INGOT_INLINE static bool is_rare(const Place& place, const Chunk& x) requires HasRareCase<Second> {
+    return Second::is_rare(place, x);
+  }
+  INGOT_INLINE static void run_rare(const Place& place, Chunk& x) requires HasRareCase<Second> {
+    First::run(place, x);
+    Second::run_rare(second(place), x);
+  }
+};
+
+template <typename First, typename Second, typename Both = Then<First, Second>>
+OpcodePair pair() {
+  return {opcode<First>(), opcode<Second>(), opcode<Both>()};
+}
+
+template <Fn kFn>
+using ByScalar = Binary<kFn, Operand::Scalar>;
+template <Fn kFn>
+using ByVector = Binary<kFn, Operand::Vector>;
+using FromScalar = Binary<Fn::Sub, Operand::Scalar, true>;
+using Square = Binary<Fn::Mul, Operand::Self>;
+using Affine = FusedMultiplyAdd<MultiplyAdd::Plain, Operand::Self, Operand::Scalar, Operand::Scalar>;
+using Clamp = Then<ByScalar<Fn::Max>, ByScalar<Fn::Min>>;
+using SumEachLane = Fold<Fn::Add, false>;
+using SumAcrossLanes = Fold<Fn::Add, true>;
+using Pixels = Then<LoadVector<uint8_t>, IntToFloat>;
+using Reciprocal = Binary<Fn::Div, Operand::Scalar, true>;
+
+}  // namespace
+
+const OpcodePair* step_pairs() {
+  static const OpcodePair pairs[] = {
+      // Activations.
+      pair<ByScalar<Fn::Max>, ByScalar<Fn::Min>>(),
+      pair<Affine, Clamp>(),
+      pair<Affine, ByVector<Fn::Mul>>(),
+      pair<Clamp, ByVector<Fn::Mul>>(),
+ pair<Then<Affine, Clamp>, ByVector<Fn::Mul>>(),
+ pair<Then<ByScalar<Fn::Add>, Reciprocal>, ByVector<Fn::Mul>>(),
+      pair<ByVector<Fn::Add>, ByScalar<Fn::Max>>(),
+      pair<ByVector<Fn::Sub>, ByScalar<Fn::Max>>(),
+      pair<ByScalar<Fn::Add>, Reciprocal>(),
+      pair<Each<negate, kMayLoad>, Exponential>(),
+      // Shifting and scaling.
+      pair<ByScalar<Fn::Add>, ByScalar<Fn::Mul>>(),
+      pair<ByScalar<Fn::Sub>, ByScalar<Fn::Mul>>(),
+      pair<ByVector<Fn::Sub>, ByVector<Fn::Mul>>(),
+      pair<ByScalar<Fn::Sub>, Exponential>(),
+      // Distances, norms and dot products.
+      pair<FromScalar, Square>(),
+      pair<ByScalar<Fn::Sub>, Square>(),
+      pair<ByVector<Fn::Sub>, Square>(),
+      pair<Then<FromScalar, Square>, SumEachLane>(),
+      pair<Then<ByScalar<Fn::Sub>, Square>, SumEachLane>(),
+      pair<Square, SumAcrossLanes>(),
+      pair<ByVector<Fn::Mul>, SumAcrossLanes>(),
+      // Bytes in and out.
+      pair<LoadVector<uint8_t>, IntToFloat>(),
+      pair<LoadVector<int8_t>, IntToFloat>(),
+      pair<Pixels, Then<ByScalar<Fn::Sub>, ByScalar<Fn::Mul>>>(),
+      pair<Pixels, Affine>(),
+      pair<Each<float_to_int<int8_t>, kMayLoad>, Store<int8_t>, SaturateAndStore<int8_t>>(),
+      pair<Each<float_to_int<uint8_t>, kMayLoad>, Store<uint8_t>, SaturateAndStore<uint8_t>>(),
+      {},
+  };
+  return pairs;
+}
+
+}  // namespace ingot::cpu::INGOT_ISA

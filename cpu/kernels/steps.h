@@ -1,0 +1,242 @@
+#pragma once
+
+#include "cpu/kernels/machine.h"
+
+// The bodies of the steps.
+namespace ingot::cpu::INGOT_ISA {
+
+template <int kCount, Forms kWanted = kPlain>
+struct Takes {
+  static_assert(kCount <= Step::kMostOperands);
+  static constexpr int kOperands = kCount;
+  static constexpr Forms kForms = kWanted;
+};
+
+template <typename Lanes>
+inline constexpr bool kIsFloat = std::is_same_v<Lanes, Floats>;
+
+template <typename T>
+struct LoadVector : Takes<1> {
+  INGOT_INLINE static void run(const Place& place, Chunk& x) {
+    const T* address = place.operand<T>(0);
+    update(x, [&](int i) INGOT_INLINE_LAMBDA { return load_lanes(address + i * kLanes); });
+  }
+};
+
+template <typename T>
+struct LoadScalar : Takes<1> {
+  INGOT_INLINE static void run(const Place& place, Chunk& x) {
+    alignas(sizeof(Floats)) unsigned char first[sizeof(Floats)] = {};
+    std::memcpy(first, place.operand(0), sizeof(T));
+    const Floats value(load_lanes(reinterpret_cast<const T*>(first)).data[0]);
+    update(x, [&](int) INGOT_INLINE_LAMBDA { return value; });
+  }
+};
+
+template <typename T>
+struct Store : Takes<1, kMayLoad> {
+  INGOT_INLINE static void write(void* address, const Chunk& x) {
+    if constexpr (sizeof(T) == 4) {
+      store_lanes(static_cast<float*>(address), x);
+    } else if constexpr (std::is_same_v<T, float16>) {
+      unroll<kChunkVectors>([&](int i) INGOT_INLINE_LAMBDA {
+        store_float16(static_cast<uint16_t*>(address) + i * kLanes, x[i]);
+      });
+    } else {
+      constexpr bool kBrain = std::is_same_v<T, bfloat16>;
+      const auto whole = [&](int i) INGOT_INLINE_LAMBDA {
+        return kBrain ? bits_as<Ints>(round_to_bfloat16(x[i])) >> 16 : bits_as<Ints>(x[i]);
+      };
+      auto* data = static_cast<std::conditional_t<kBrain, int16_t, T>*>(address);
+      store_narrowed(data, whole(0), whole(1), whole(2), whole(3));
+      store_narrowed(data + 4 * kLanes, whole(4), whole(5), whole(6), whole(7));
+    }
+  }
+  INGOT_INLINE static bool is_rare(const Place& place, const Chunk& /*x*/) { return place.remaining < kChunk; }
+  INGOT_INLINE static void run(const Place& place, Chunk& x) { write(place.operand(0), x); }
+  INGOT_INLINE static void run_rare(const Place& place, Chunk& x) {
+    Chunk whole;
+    write(whole, x);
+    copy_bytes(place.operand(0), whole, place.remaining * sizeof(T));
+  }
+};
+
+struct Spill : Takes<1> {
+  INGOT_INLINE static void run(const Place& place, Chunk& x) { store_lanes(place.operand(0), x); }
+};
+
+struct CallFunction : Takes<4> {
+  INGOT_INLINE static void run(const Place& place, Chunk& x) {
+    const void* operands[] = {place.operand(0), place.operand(1), place.operand(2)};
+    leave_wide_registers();
+    place.step->function(place.remaining, operands, place.operand(3));
+    update(x, [](int) INGOT_INLINE_LAMBDA { return Floats(0.0F); });
+  }
+};
+
+template <Floats (*kFunction)(Floats), Forms kWanted = kPlain>
+struct Each : Takes<0, kWanted> {
+  INGOT_INLINE static void run(const Place& /*place*/, Chunk& x) {
+    update(x, [&](int i) INGOT_INLINE_LAMBDA { return kFunction(x[i]); });
+  }
+};
+
+using Exponential = Each<exponential, kMayStore>;
+using IntToFloat = Each<int_to_float, kMayLoad>;
+
+/// The least and the greatest of a chunk's lanes, as integers, lane by lane.
+INGOT_INLINE std::pair<Ints, Ints> integer_range(const Chunk& x) {
+  std::pair range(bits_as<Ints>(x[0]), bits_as<Ints>(x[0]));
+  unroll<kChunkVectors - 1>([&](int i) INGOT_INLINE_LAMBDA {
+    range.first = xsimd::min(range.first, bits_as<Ints>(x[i + 1]));
+    range.second = xsimd::max(range.second, bits_as<Ints>(x[i + 1]));
+  });
+  return range;
+}
+
+struct Logarithm : Takes<0> {
+  // As integers, the positive normal floats are one range.
+  INGOT_INLINE static bool is_rare(const Place& /*place*/, const Chunk& x) {
+    const auto [lowest, highest] = integer_range(x);
+    return xsimd::any((lowest < Ints(0x00800000)) | (highest > Ints(0x7f7fffff)));
+  }
+  INGOT_INLINE static void run(const Place& /*place*/, Chunk& x) {
+    update(x, [&](int i) INGOT_INLINE_LAMBDA { return normal_logarithm(x[i], Floats(-0.0F)); });
+  }
+  INGOT_INLINE static void run_rare(const Place& /*place*/, Chunk& x) {
+    update(x, [&](int i) INGOT_INLINE_LAMBDA { return any_logarithm(x[i]); });
+  }
+};
+
+/// A cast that is only stored can leave the saturating to the store, unless some float is a NaN or
+/// too large for 32 bits: x86 turns those into the lowest integer. The accumulator is lost.
+template <typename T>
+struct SaturateAndStore : Takes<1, kMayLoad> {
+  INGOT_INLINE static bool is_rare(const Place& place, const Chunk& x) {
+    Chunk whole;
+    update(whole, [&](int i) INGOT_INLINE_LAMBDA { return xsimd::to_int(x[i]); });
+    return place.remaining < kChunk || xsimd::any(integer_range(whole).first == Ints(INT32_MIN));
+  }
+  INGOT_INLINE static void run(const Place& place, Chunk& x) {
+    update(x, [&](int i) INGOT_INLINE_LAMBDA { return xsimd::to_int(x[i]); });
+    Store<T>::run(place, x);
+  }
+  INGOT_INLINE static void run_rare(const Place& place, Chunk& x) {
+    Each<float_to_int<T>>::run(place, x);
+    Chunk whole;
+    Store<T>::write(whole, x);
+    copy_bytes(place.operand(0), whole, place.remaining * sizeof(T));
+  }
+};
+
+/// 1 or 0 in each lane.
+template <typename Lanes>
+INGOT_INLINE Floats truth(typename Lanes::batch_bool_type condition) {
+  return bits_as<Floats>(xsimd::select(condition, bits_as<Lanes>(Ints(1)), bits_as<Lanes>(Ints(0))));
+}
+
+/// The two-operand functions that lanes of this type have.
+template <Fn kFn, typename Lanes>
+INGOT_INLINE Floats combine(Floats left, Floats right) {
+  const auto a = bits_as<Lanes>(left);
+  const auto b = bits_as<Lanes>(right);
+  if constexpr (kFn == Fn::Add) return bits_as<Floats>(a + b);
+  if constexpr (kFn == Fn::Sub) return bits_as<Floats>(a - b);
+  if constexpr (kFn == Fn::Mul) return bits_as<Floats>(a * b);
+  if constexpr (kFn == Fn::Div) return left / right;
+  if constexpr (kFn == Fn::Min) return kIsFloat<Lanes> ? minimum(left, right) : bits_as<Floats>(xsimd::min(a, b));
+  if constexpr (kFn == Fn::Max) return kIsFloat<Lanes> ? maximum(left, right) : bits_as<Floats>(xsimd::max(a, b));
+  if constexpr (kFn == Fn::Equal) return truth<Lanes>(a == b);
+  if constexpr (kFn == Fn::NotEqual) return truth<Lanes>(~(a == b));
+  if constexpr (kFn == Fn::Less) return truth<Lanes>(a < b);
+  if constexpr (kFn == Fn::LessEqual) return truth<Lanes>(a <= b);
+  if constexpr (kFn == Fn::And) return left & right;
+  if constexpr (kFn == Fn::Or) return left | right;
+  if constexpr (kFn == Fn::Xor) return left ^ right;
+}
+
+template <Fn kFn, Operand kOther, bool kReversed = false, typename Lanes = Floats>
+struct Binary : Takes<1, !kIsFloat<Lanes> ? kPlain : is_comparison(kFn) ? kMayLoad : kAllForms> {
+  INGOT_INLINE static void run(const Place& place, Chunk& x) {
+    const Source<kOther> other(place, 0, x);
+    if constexpr (kIsFloat<Lanes> && kOther == Operand::Scalar && (kFn == Fn::Min || kFn == Fn::Max)) {
+      // Against a scalar that is not NaN, each is one instruction.
+      if (__builtin_isnan(place.scalar(0))) [[unlikely]] {
+        update(x, [&](int) INGOT_INLINE_LAMBDA { return other[0]; });
+      }
+      update(x, [&](int i) INGOT_INLINE_LAMBDA {
+        return kFn == Fn::Max ? max_of_bound(other[i], x[i]) : min_of_bound(other[i], x[i]);
+      });
+    } else {
+      update(x, [&](int i) INGOT_INLINE_LAMBDA {
+        return kReversed ? combine<kFn, Lanes>(other[i], x[i]) : combine<kFn, Lanes>(x[i], other[i]);
+      });
+    }
+  }
+};
+
+/// Either `a` or `c` is the accumulator, so the step has two operands: `b` and the other.
+template <MultiplyAdd kForm, Operand kA, Operand kB, Operand kC>
+struct FusedMultiplyAdd : Takes<2, kForm == MultiplyAdd::Plain ? kAllForms : kPlain> {
+  INGOT_INLINE static void run(const Place& place, Chunk& x) {
+    const Source<kA> a(place, 1, x);
+    const Source<kB> b(place, 0, x);
+    const Source<kC> c(place, 1, x);
+    update(x, [&](int i) INGOT_INLINE_LAMBDA {
+      if constexpr (kForm == MultiplyAdd::Subtract) return xsimd::fms(a[i], b[i], c[i]);
+      if constexpr (kForm == MultiplyAdd::Negate) return xsimd::fnma(a[i], b[i], c[i]);
+      return xsimd::fma(a[i], b[i], c[i]);
+    });
+  }
+};
+
+template <Operand kTrue, Operand kFalse>
+struct Select : Takes<2> {
+  INGOT_INLINE static void run(const Place& place, Chunk& x) {
+    const Source<kTrue> where_true(place, 0, x);
+    const Source<kFalse> elsewhere(place, 1, x);
+    update(x, [&](int i) INGOT_INLINE_LAMBDA {
+      return xsimd::select(bits_as<Ints>(x[i]) == Ints(0), bits_as<Ints>(elsewhere[i]),
+                           bits_as<Ints>(where_true[i]));
+    });
+  }
+};
+
+template <Fn kFn, typename Lanes>
+INGOT_INLINE Lanes identity() {
+  if constexpr (kFn == Fn::Add || kFn == Fn::Mul) return Lanes(kFn == Fn::Add ? 0 : 1);
+  if constexpr (kIsFloat<Lanes>) {
+    return Floats(kFn == Fn::Min ? kInfinity : -kInfinity);
+  } else {
+    return Ints(kFn == Fn::Min ? INT32_MAX : INT32_MIN);
+  }
+}
+
+template <Fn kFn, bool kAcrossLanes, typename Lanes = Floats>
+struct Fold : Takes<1, kMayLoad> {
+  INGOT_INLINE static Floats fold(Floats a, Floats b) { return combine<kFn, Lanes>(a, b); }
+  INGOT_INLINE static void run(const Place& place, const Chunk& x) {
+    float* totals = place.operand(0);
+    if constexpr (kAcrossLanes) {
+      const Floats all = fold(fold(fold(x[0], x[1]), fold(x[2], x[3])), fold(fold(x[4], x[5]), fold(x[6], x[7])));
+      fold(all, load(totals)).store_unaligned(totals);
+    } else {
+      unroll<kChunkVectors>([&](int i) INGOT_INLINE_LAMBDA {
+        fold(x[i], load(totals + i * kLanes)).store_unaligned(totals + i * kLanes);
+      });
+    }
+  }
+  INGOT_INLINE static bool is_rare(const Place& place, const Chunk& /*x*/) { return place.remaining < kChunk; }
+  INGOT_INLINE static void run_rare(const Place& place, const Chunk& x) {
+    static constexpr int32_t kNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    Chunk inside;
+    update(inside, [&](int i) INGOT_INLINE_LAMBDA {
+      const Ints left(static_cast<int32_t>(place.remaining) - i * kLanes);
+      return xsimd::select(Ints::load_unaligned(kNumbers) < left, bits_as<Ints>(x[i]),
+                           bits_as<Ints>(identity<kFn, Lanes>()));
+    });
+    run(place, inside);
+  }
+};
+
+}  // namespace ingot::cpu::INGOT_ISA

@@ -1,0 +1,74 @@
+#include "cpu/kernels/steps.h"
+
+namespace ingot::cpu::INGOT_ISA {
+namespace {
+
+INGOT_INLINE Floats absolute(Floats x) { return xsimd::abs(x); }
+INGOT_INLINE Floats square_root(Floats x) { return xsimd::sqrt(x); }
+INGOT_INLINE Floats negate_int(Floats x) { return bits_as<Floats>(Ints(0) - bits_as<Ints>(x)); }
+INGOT_INLINE Floats absolute_int(Floats x) { return bits_as<Floats>(xsimd::abs(bits_as<Ints>(x))); }
+
+// These are too long to repeat for each vector.
+[[gnu::noinline]] Floats sine(Floats x) { return xsimd::sin(x); }
+[[gnu::noinline]] Floats cosine(Floats x) { return xsimd::cos(x); }
+
+template <typename Lanes>
+INGOT_INLINE Floats is_not_zero(Floats x) {
+  return combine<Fn::NotEqual, Lanes>(x, Floats(0.0F));
+}
+
+template <typename T>
+INGOT_INLINE Floats wrap(Floats x) {
+  constexpr int kBits = 8 * sizeof(T);
+  const Ints whole = bits_as<Ints>(x);
+  return bits_as<Floats>(T(-1) < 0 ? (whole << (32 - kBits)) >> (32 - kBits) : whole & Ints((1 << kBits) - 1));
+}
+
+template <typename T>
+const Opcode* narrowing(bool from_float) {
+  return from_float ? opcode<Each<float_to_int<T>, kMayLoad>>() : opcode<Each<wrap<T>>>();
+}
+
+}  // namespace
+
+const Opcode* cast_step(DType::Kind lanes, DType::Kind to) {
+  const bool from_float = lanes == DType::Float32;
+  switch (to) {
+    case DType::Bool: return from_float ? opcode<Each<is_not_zero<Floats>>>() : opcode<Each<is_not_zero<Ints>>>();
+    case DType::Int8: return narrowing<int8_t>(from_float);
+    case DType::UInt8: return narrowing<uint8_t>(from_float);
+    case DType::Int16: return narrowing<int16_t>(from_float);
+    case DType::UInt16: return narrowing<uint16_t>(from_float);
+    case DType::Int32: return from_float ? opcode<Each<float_to_int<int32_t>, kAllForms>>() : nullptr;
+    case DType::Float16: return from_float ? opcode<Each<round_to_float16>>() : nullptr;
+    case DType::BFloat16: return from_float ? opcode<Each<round_to_bfloat16>>() : nullptr;
+    case DType::Float32: return lanes == DType::Int32 ? opcode<IntToFloat>() : nullptr;
+    default: return nullptr;
+  }
+}
+
+const Opcode* unary_step(Fn fn, DType::Kind lanes) {
+  if (lanes != DType::Float32) {
+    if (fn == Fn::Neg) return opcode<Each<negate_int>>();
+    return fn == Fn::Abs && lanes == DType::Int32 ? opcode<Each<absolute_int>>() : nullptr;
+  }
+  switch (fn) {
+    case Fn::Neg: return opcode<Each<negate, kMayLoad>>();
+    case Fn::Abs: return opcode<Each<absolute, kAllForms>>();
+    case Fn::RoundEven: return opcode<Each<round_to_whole<0>>>();
+    case Fn::Floor: return opcode<Each<round_to_whole<1>>>();
+    case Fn::Ceil: return opcode<Each<round_to_whole<2>>>();
+    case Fn::Trunc: return opcode<Each<round_to_whole<3>>>();
+    case Fn::RoundAway: return opcode<Each<round_away>>();
+    case Fn::Sqrt: return opcode<Each<square_root, kAllForms>>();
+    case Fn::Exp: return opcode<Exponential>();
+    case Fn::Log: return opcode<Logarithm>();
+    case Fn::Sin: return opcode<Each<sine>>();
+    case Fn::Cos: return opcode<Each<cosine>>();
+    case Fn::Tanh: return opcode<Each<hyperbolic_tangent>>();
+    case Fn::Erf: return opcode<Each<error_function>>();
+    default: return nullptr;
+  }
+}
+
+}  // namespace ingot::cpu::INGOT_ISA

@@ -1,0 +1,96 @@
+#include <cmath>
+#include <functional>
+
+#include "ingot/testing.h"
+
+// Sizes at which the kernels change course: panels, tiles, blocks, strips and tasks.
+namespace ingot::testing {
+namespace {
+
+// The reference is computed once, and each instruction set runs on one thread and on three.
+void expect_as_reference(const std::function<Var()>& build, double tolerance, Location location = Location::here()) {
+  const Var expected = [&] {
+    const Scope scope({.device = "reference"});
+    return build();
+  }();
+  for (Options options : backends()) {
+    if (options.device == "reference" || options.fuse == false) continue;
+    for (const int threads : {1, 3}) {
+      options.threads = threads;
+      const Scope scope(options);
+      expect_close(build(), expected, tolerance, location);
+    }
+  }
+}
+
+Var weights(const Shape& shape, DType dtype = DType::Float32) { return as_constant(random_tensor(shape, dtype, 7)); }
+
+INGOT_TEST("cpu/conv/winograd") {
+  // Images, inputs, outputs, height, width and padding. The last has enough filters for tiles of 2.
+  const std::vector<Shape> cases = {{2, 16, 16, 9, 7, 1}, {1, 19, 43, 31, 30, 1}, {1, 24, 17, 3, 250, 0},
+                                    {1, 64, 72, 1, 1, 1}, {1, 16, 20, 6, 6, 5},   {1, 320, 330, 3, 5, 1}};
+  for (const Shape& c : cases) {
+    for (const char* activation : {"relu", "hard_swish"}) {
+      const auto build = [&] {
+        const Var y = call("conv2d", {random_tensor({c[0], c[3], c[4], c[1]}), weights({c[2], c[1], 3, 3}), weights({c[2]})},
+                           {{"pads", c[5]}, {"layout", "NHWC"}});
+        return call(activation, {y + random_tensor(y->shape())});
+      };
+      expect_as_reference(build, 1e-5);
+    }
+  }
+}
+
+INGOT_TEST("cpu/conv/depthwise") {
+  for (const int64_t size : {3, 4, 5, 7}) {
+    for (const int64_t stride : {1, 2}) {
+      const auto build = [&] {
+        return call("conv2d", {random_tensor({2, 13, 41, 21}), weights({21, 1, size, size}), weights({21})},
+                    {{"pads", size / 2}, {"strides", stride}, {"groups", 21}, {"layout", "NHWC"}});
+      };
+      expect_as_reference(build, 1e-6);
+    }
+  }
+}
+
+INGOT_TEST("cpu/matmul/blocks_and_panels") {
+  const std::vector<Shape> cases = {{1, 700, 203}, {211, 33, 57}, {50, 300, 290}, {3000, 5, 3}, {97, 1, 130}};
+  for (const Shape& c : cases) {
+    for (const DType dtype : {DType::Float32, DType::Float16}) {
+      const double tolerance = dtype.is_half() ? 2e-3 : 1e-5;
+      expect_as_reference([&] { return _Tanh(_MatMul(random_tensor({c[0], c[1]}, dtype), weights({c[1], c[2]}, dtype))); }, 10 * tolerance);
+      expect_as_reference([&] { return _MatMul(random_tensor({c[1], c[0]}, dtype), random_tensor({c[2], c[1]}, dtype, 1), true, true); }, tolerance);
+    }
+  }
+}
+
+// Summed in order in `float`, a million tenths come to 100,958.
+INGOT_OP_TEST("cpu/reduce/long_sums_stay_accurate") {
+  expect(call("reduce_sum", {tensor<float>({1000000}, {0.1F})}), {100000.0}, 1e-5);
+  expect(_ReduceSum(tensor<float>({200000, 3}, {0.1F}), {0}), {20000.0, 20000.0, 20000.0}, 1e-5);
+  expect(_ReduceMax(_ReduceSum(tensor<float>({20000, 70}, {0.1F}), {0}), {0}), {2000.0}, 1e-5);
+}
+
+// A cast that is only stored takes a shorter way, except in chunks that hold values like these.
+INGOT_OP_TEST("cpu/cast/saturates_on_the_way_to_memory") {
+  const std::vector<float> specials = {NAN, 3e9F, -3e9F, INFINITY, 300, -300, 70000};
+  const std::vector<int> as_int8 = {0, 127, -128, 127, 127, -128, 127};
+  const std::vector<int> as_uint8 = {0, 255, 0, 255, 255, 0, 255};
+  for (size_t index = 0; index < specials.size(); ++index) {
+    std::vector<float> values(300, 5.5F);
+    values[70] = specials[index];
+    const Var x = tensor<float>({300}, values);
+    std::vector<int> expected(300, 5);
+    expected[70] = as_int8[index];
+    expect(_Cast<int8_t>(x), expected);
+    const Var bytes = _Cast<uint8_t>(x);
+    const Var words = _Cast<int32_t>(bytes);
+    compute({bytes, words});
+    expected[70] = as_uint8[index];
+    expect(bytes, expected);
+    expect(words, expected);
+  }
+}
+
+}  // namespace
+}  // namespace ingot::testing
