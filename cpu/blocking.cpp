@@ -16,7 +16,7 @@ constexpr int64_t kTransposedRows = 32;
 constexpr double kStepCost = 5;
 constexpr double kTranscendentalCost = 50;
 constexpr double kPartialChunkCost = 15;
-constexpr double kRowCopyCost = 8;
+constexpr double kRowCopyCost = 14;
 constexpr double kRowFoldCost = 8;
 constexpr double kBlockCost = 60;
 constexpr double kCacheMissCost = 1.5;
@@ -110,8 +110,10 @@ class CostModel {
     const auto area = static_cast<double>(blocking.rows * blocking.columns);
     const int64_t run = flattened ? blocking.rows * blocking.columns : width;
     double each_run = static_cast<double>(ceil_div(run, chunk_)) * chunk_cost_;
-    if (run % chunk_ != 0) each_run += kPartialChunkCost;
-    if (column >= 0 && stage_.is_reduced(column)) each_run += kRowFoldCost;
+    const bool folds_columns = column >= 0 && stage_.is_reduced(column);
+    const bool stores = std::ranges::any_of(traffic_, &Traffic::is_store);
+    if (run % chunk_ != 0 && (stores || folds_columns)) each_run += kPartialChunkCost;
+    if (folds_columns) each_run += kRowFoldCost;
     if (row >= 0 && stage_.is_reduced(row)) {
       // Flattened, the rows of a block are folded at the end. Otherwise each waits for the one before.
       each_run += flattened ? area * area / static_cast<double>(height * width) : kRowFoldCost;

@@ -23,6 +23,7 @@ void pair_steps(std::vector<DraftStep>& drafts, const StepTable& table) {
       const Opcode* both = pair_of(first, paired.back(), table);
       if (both == nullptr) break;
       first.opcode = both;
+      first.keeps_accumulator = false;
       first.streams.insert(first.streams.end(), paired.back().streams.begin(), paired.back().streams.end());
       paired.pop_back();
     }
@@ -41,6 +42,7 @@ std::vector<Step> link_steps(const std::vector<DraftStep>& drafts, const StepTab
     if (loads) step.loads_from = cursor_offset(draft++->streams[0]);
 
     const auto& forms = draft->opcode->forms[loads ? 1 : 0];
+    const auto& sweeps = draft->opcode->sweeps[loads ? 1 : 0];
     step.function = draft->function;
     for (size_t index = 0; index < draft->streams.size(); ++index) {
       step.operands[index] = cursor_offset(draft->streams[index]);
@@ -48,6 +50,7 @@ std::vector<Step> link_steps(const std::vector<DraftStep>& drafts, const StepTab
     const bool stores = next() != nullptr && (next() == store || next() == table.spill) && forms[1] != nullptr;
     if (stores) step.stores_to = cursor_offset((++draft)->streams[0]);
     step.code = forms[stores ? 1 : 0];
+    if (steps.empty() && next() == nullptr) step.sweep = sweeps[stores ? 1 : 0];
     steps.push_back(step);
   }
   steps.back().is_last = true;

@@ -53,6 +53,7 @@ Loop::Loop(Stage stage, const std::vector<Buffer>& buffers, const KernelTable& t
   };
   program_ = assemble(stage_, table, is_uniform, columns_reduced_);
   add_streams(buffers, scratch);
+  runs_whole_chunks_ = stores_.empty() && !columns_reduced_ && !(blocking_.flattened && rows_reduced_);
 }
 
 int64_t Loop::block_extent(int axis) const {

@@ -110,6 +110,8 @@ class Loop {
   int64_t blocks_per_segment_ = 1;
   /// With few tiles, threads share the blocks of each in this many parts.
   int64_t parts_ = 1;
+  /// Whether lanes past the end of a row do no harm, since they only reach totals that are not read.
+  bool runs_whole_chunks_ = false;
   bool rows_reduced_ = false;
   bool columns_reduced_ = false;
 

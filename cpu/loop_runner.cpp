@@ -154,8 +154,9 @@ void Loop::Runner::run_block() {
   }
 
   const bool flat = loop.blocking_.flattened;
+  const int64_t run = flat ? rows_ * columns_ : columns_;
   table.steps.run(loop.program_.whole_steps.data(), loop.program_.partial_steps.data(), cursors_, loop.program_.moving_streams,
-                  flat ? 1 : rows_, flat ? rows_ * columns_ : columns_);
+                  flat ? 1 : rows_, loop.runs_whole_chunks_ ? round_up(run, loop.chunk_) : run);
 
   if (!copies_out) return;
   for (const Moving& store : loop.stores_) {

@@ -49,8 +49,8 @@ class Assembler {
         load(sink.value);
         emit(direct, {stream});
         // The table may join a cast with its store, and leave the accumulator unsaturated.
-        drafts_.back().keeps_accumulator =
-            values_[sink.value].users > 1 || std::ranges::count(sinks, sink.value, &Sink::value) > 1;
+        const bool is_shared = values_[sink.value].users > 1 || std::ranges::count(sinks, sink.value, &Sink::value) > 1;
+        drafts_.back().keeps_accumulator = is_shared && !sink.reduction;
       } else if (sink.reduction) {
         call(array_function(*sink.reduction, dtype, dtype), {stream, as_array(sink.value), 0}, stream);
       } else {

@@ -15,12 +15,23 @@ void gather_every(const T* __restrict from, T* __restrict to, int64_t count) {
   for (int64_t index = 0; index < count; ++index) to[index].bits = from[index * kStride].bits;
 }
 
+// The last vector overlaps the one before, which saves a loop over what is left.
+template <typename T>
+INGOT_INLINE void fill(T value, T* to, int64_t count) {
+  constexpr int64_t kCount = sizeof(Floats) / sizeof(T);
+  if (count < kCount) return gather_every<0>(&value, to, count);
+  for (int64_t next = 0; next < count; next += kCount) {
+    T* start = to + lesser(next, count - kCount);
+    for (int64_t index = 0; index < kCount; ++index) start[index].bits = value.bits;
+  }
+}
+
 template <typename T>
 void copy_row(const T* __restrict from, int64_t from_stride, T* __restrict to, int64_t to_stride,
               int64_t count) {
   if (to_stride == 1) {
     switch (from_stride) {
-      case 0: return gather_every<0>(from, to, count);
+      case 0: return fill(*from, to, count);
       case 1: return copy_bytes(to, from, count * sizeof(T));
       case 2: return gather_every<2>(from, to, count);
       case 3: return gather_every<3>(from, to, count);

@@ -57,49 +57,83 @@ concept HasRareCase = requires(const Place& place, Chunk& x) {
   Body::is_rare(place, x);
 };
 
+INGOT_INLINE void load_accumulator(const Place& place, Chunk& x) {
+  const float* address = place.at(place.step->loads_from);
+  update(x, [&](int i) INGOT_INLINE_LAMBDA { return load(address + i * kLanes); });
+}
+
 template <typename Body, bool kLoads, bool kStores, bool kRare = false>
-[[gnu::noinline]] void run_step(const Step* step, const Cursor* cursors, int64_t column,
-                                int64_t remaining, Register r0, Register r1, Register r2, Register r3,
-                                Register r4, Register r5, Register r6, Register r7) {
+[[gnu::noinline]] void run_step(const Step* step, const Cursor* cursors, int64_t column, int64_t remaining,
+                                Register r0, Register r1, Register r2, Register r3, Register r4,
+                                Register r5, Register r6, Register r7) {
   Chunk x = {r0, r1, r2, r3, r4, r5, r6, r7};
   const Place place{step, cursors, column, remaining, 0};
-  if constexpr (kLoads) {
-    const float* address = place.at(step->loads_from);
-    update(x, [&](int i) INGOT_INLINE_LAMBDA { return load(address + i * kLanes); });
-  }
+  if constexpr (kLoads) load_accumulator(place, x);
   if constexpr (kRare) {
     Body::run_rare(place, x);
   } else {
     if constexpr (HasRareCase<Body>) {
       if (Body::is_rare(place, x)) [[unlikely]] {
-        return run_step<Body, false, kStores, true>(step, cursors, column, remaining, x[0], x[1],
-                                                    x[2], x[3], x[4], x[5], x[6], x[7]);
+        // Loading again frees the registers of the usual case sooner.
+        if constexpr (kLoads) r0 = r1 = r2 = r3 = r4 = r5 = r6 = r7 = Floats(0.0F);
+        return run_step<Body, kLoads, kStores, true>(step, cursors, column, remaining, r0, r1, r2, r3, r4, r5, r6, r7);
       }
     }
     Body::run(place, x);
   }
   if constexpr (kStores) store_lanes(place.at(step->stores_to), x);
   if (step->is_last) return;
-  reinterpret_cast<StepFunction>(step[1].code)(step + 1, cursors, column, remaining, x[0], x[1],
-                                               x[2], x[3], x[4], x[5], x[6], x[7]);
+  reinterpret_cast<StepFunction>(step[1].code)(step + 1, cursors, column, remaining, x[0], x[1], x[2],
+                                               x[3], x[4], x[5], x[6], x[7]);
 }
 
-/// Which forms of a body are worth their size.
-enum Forms : uint8_t { kPlain = 0, kMayLoad = 1, kMayStore = 2, kAllForms = 3 };
+// With the cursors copied to fixed places, the compiler can keep them in registers.
+template <typename Body, bool kLoads, bool kStores>
+void sweep(const Step& step, const Cursor* cursors, int64_t count, int64_t stride) {
+  constexpr uint16_t kSize = sizeof(Cursor);
+  constexpr Step kFixed{nullptr, {0, kSize, 2 * kSize, 3 * kSize, 4 * kSize}, 5 * kSize, 6 * kSize, true, nullptr, nullptr};
+  Cursor own[Step::kMostOperands + 2];
+  unroll<Step::kMostOperands>([&](int i) INGOT_INLINE_LAMBDA { own[i] = cursors[step.operands[i] / kSize]; });
+  own[kFixed.loads_from / kSize] = cursors[step.loads_from / kSize];
+  own[kFixed.stores_to / kSize] = cursors[step.stores_to / kSize];
+  for (int64_t column = 0; count > 0; --count, column += stride) {
+    const Place place{&kFixed, own, column, kChunk, 0};
+    const Floats zero(0.0F);
+    Chunk x = {zero, zero, zero, zero, zero, zero, zero, zero};
+    if constexpr (kLoads) load_accumulator(place, x);
+    if constexpr (HasRareCase<Body>) {
+      if (Body::is_rare(place, x)) [[unlikely]] {
+        run_step<Body, kLoads, kStores, true>(&step, cursors, column, kChunk, zero, zero, zero, zero, zero, zero, zero, zero);
+        continue;
+      }
+    }
+    Body::run(place, x);
+    if constexpr (kStores) store_lanes(place.at(kFixed.stores_to), x);
+  }
+  leave_wide_registers();
+}
+
+/// Which forms of a body are worth their size, and whether it reads or writes memory by itself.
+enum Forms : uint8_t { kPlain = 0, kMayLoad = 1, kMayStore = 2, kAllForms = 3, kIsSource = 4, kIsSink = 8 };
 
 template <typename Body, bool kLoads, bool kStores>
-StepCode form_of() {
-  if constexpr ((kLoads && (Body::kForms & kMayLoad) == 0) || (kStores && (Body::kForms & kMayStore) == 0)) {
-    return nullptr;
-  } else {
-    return reinterpret_cast<StepCode>(static_cast<StepFunction>(run_step<Body, kLoads, kStores>));
+void add_form(Opcode& opcode) {
+  constexpr int kForms = Body::kForms;
+  if constexpr ((!kLoads || (kForms & kMayLoad) != 0) && (!kStores || (kForms & kMayStore) != 0)) {
+    opcode.forms[kLoads][kStores] = reinterpret_cast<StepCode>(static_cast<StepFunction>(run_step<Body, kLoads, kStores>));
+    if constexpr ((kLoads || (kForms & kIsSource) != 0) && (kStores || (kForms & kIsSink) != 0)) {
+      opcode.sweeps[kLoads][kStores] = sweep<Body, kLoads, kStores>;
+    }
   }
 }
 
 template <typename Body>
 [[gnu::noinline]] const Opcode* opcode() {
-  static const Opcode instance{{{form_of<Body, false, false>(), form_of<Body, false, true>()},
-                                {form_of<Body, true, false>(), form_of<Body, true, true>()}}};
+  static const Opcode instance = [] {
+    Opcode forms{};
+    unroll<4>([&](auto index) { add_form<Body, index / 2, index % 2>(forms); });
+    return forms;
+  }();
   return &instance;
 }
 

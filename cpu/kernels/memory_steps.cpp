@@ -81,6 +81,10 @@ void run(const Step* whole, const Step* partial, Cursor* cursors, int moving_cur
     reinterpret_cast<StepFunction>(program->code)(program, cursors, column, remaining, zero, zero, zero,
                                                   zero, zero, zero, zero, zero);
   };
+  const auto run_whole = [&](int64_t count, int64_t stride) INGOT_INLINE_LAMBDA {
+    if (whole->sweep != nullptr) return whole->sweep(*whole, cursors, count, stride);
+    for (int64_t index = 0; index < count; ++index) start(whole, index * stride, kChunk);
+  };
   const auto each_moving = [&](auto change) INGOT_INLINE_LAMBDA {
 #pragma GCC unroll 1
     for (int index = 0; index < moving_cursors; ++index) change(cursors[index]);
@@ -89,14 +93,15 @@ void run(const Step* whole, const Step* partial, Cursor* cursors, int moving_cur
     // With one chunk in a row, the rows can stand in for the columns, and no cursor has to move.
     const auto swap_steps = [](Cursor& cursor) { cursor = {cursor.base, cursor.column_step, cursor.row_step}; };
     each_moving(swap_steps);
-    for (int64_t row = 0; row < rows; ++row) start(columns == kChunk ? whole : partial, row, columns);
+    if (columns == kChunk) run_whole(rows, 1);
+    for (int64_t row = 0; row < rows && columns < kChunk; ++row) start(partial, row, columns);
     each_moving(swap_steps);
   } else {
     for (int64_t row = 0; row < rows; ++row) {
       if (row > 0) each_moving([](Cursor& cursor) { cursor.base += cursor.row_step; });
-      int64_t column = 0;
-      for (; column + kChunk <= columns; column += kChunk) start(whole, column, kChunk);
-      if (column < columns) start(partial, column, columns - column);
+      const int64_t rest = columns % kChunk;
+      if (columns >= kChunk) run_whole(columns / kChunk, kChunk);
+      if (rest > 0) start(partial, columns - rest, rest);
     }
     if (rows > 1) each_moving([&](Cursor& cursor) { cursor.base -= (rows - 1) * cursor.row_step; });
   }

@@ -3,10 +3,10 @@
 namespace ingot::cpu::INGOT_ISA {
 namespace {
 
-// Only the second may have a rare case, and then only one that its place decides.
+// A rare case of either must be one that the place alone decides, and the same for both.
 template <typename First, typename Second>
 struct Then : Takes<First::kOperands + Second::kOperands,
-                    Forms((First::kForms & kMayLoad) | (Second::kForms & kMayStore))> {
+                    (First::kForms & (kMayLoad | kIsSource)) | (Second::kForms & (kMayStore | kIsSink))> {
   INGOT_INLINE static Place second(Place place) {
     place.first_operand += First::kOperands;
     return place;
@@ -19,7 +19,11 @@ struct Then : Takes<First::kOperands + Second::kOperands,
     return Second::is_rare(place, x);
   }
   INGOT_INLINE static void run_rare(const Place& place, Chunk& x) requires HasRareCase<Second> {
-    First::run(place, x);
+    if constexpr (HasRareCase<First>) {
+      First::run_rare(place, x);
+    } else {
+      First::run(place, x);
+    }
     Second::run_rare(second(place), x);
   }
 };
@@ -39,6 +43,12 @@ using Affine = FusedMultiplyAdd<MultiplyAdd::Plain, Operand::Self, Operand::Scal
 using Clamp = Then<ByScalar<Fn::Max>, ByScalar<Fn::Min>>;
 using SumEachLane = Fold<Fn::Add, false>;
 using SumAcrossLanes = Fold<Fn::Add, true>;
+using MaxAcrossLanes = Fold<Fn::Max, true>;
+using KeepAndSum = Then<Store<float>, SumAcrossLanes>;
+using KeepAndMax = Then<Store<float>, MaxAcrossLanes>;
+template <Operand kScale, Operand kShift>
+using ScaleAndShift = FusedMultiplyAdd<MultiplyAdd::Plain, Operand::Self, kScale, kShift>;
+using Standardise = Then<ByScalar<Fn::Sub>, ByScalar<Fn::Mul>>;
 using Pixels = Then<LoadVector<uint8_t>, IntToFloat>;
 using Reciprocal = Binary<Fn::Div, Operand::Scalar, true>;
 
@@ -70,10 +80,19 @@ const OpcodePair* step_pairs() {
       pair<Then<ByScalar<Fn::Sub>, Square>, SumEachLane>(),
       pair<Square, SumAcrossLanes>(),
       pair<ByVector<Fn::Mul>, SumAcrossLanes>(),
+      // The passes of softmax and of the norms.
+      pair<Store<float>, SumAcrossLanes>(),
+      pair<Store<float>, MaxAcrossLanes>(),
+      pair<ByVector<Fn::Add>, KeepAndSum>(),
+      pair<ByVector<Fn::Add>, KeepAndMax>(),
+      pair<ScaleAndShift<Operand::Scalar, Operand::Vector>, KeepAndMax>(),
+      pair<Then<ByScalar<Fn::Sub>, Exponential>, KeepAndSum>(),
+      pair<Then<ByScalar<Fn::Sub>, Square>, SumAcrossLanes>(),
+      pair<Standardise, ScaleAndShift<Operand::Vector, Operand::Vector>>(),
       // Bytes in and out.
       pair<LoadVector<uint8_t>, IntToFloat>(),
       pair<LoadVector<int8_t>, IntToFloat>(),
-      pair<Pixels, Then<ByScalar<Fn::Sub>, ByScalar<Fn::Mul>>>(),
+      pair<Pixels, Standardise>(),
       pair<Pixels, Affine>(),
       pair<Each<float_to_int<int8_t>, kMayLoad>, Store<int8_t>, SaturateAndStore<int8_t>>(),
       pair<Each<float_to_int<uint8_t>, kMayLoad>, Store<uint8_t>, SaturateAndStore<uint8_t>>(),

@@ -5,18 +5,18 @@
 // The bodies of the steps.
 namespace ingot::cpu::INGOT_ISA {
 
-template <int kCount, Forms kWanted = kPlain>
+template <int kCount, int kWanted = kPlain>
 struct Takes {
   static_assert(kCount <= Step::kMostOperands);
   static constexpr int kOperands = kCount;
-  static constexpr Forms kForms = kWanted;
+  static constexpr int kForms = kWanted;
 };
 
 template <typename Lanes>
 inline constexpr bool kIsFloat = std::is_same_v<Lanes, Floats>;
 
 template <typename T>
-struct LoadVector : Takes<1> {
+struct LoadVector : Takes<1, kIsSource> {
   INGOT_INLINE static void run(const Place& place, Chunk& x) {
     const T* address = place.operand<T>(0);
     update(x, [&](int i) INGOT_INLINE_LAMBDA { return load_lanes(address + i * kLanes); });
@@ -34,7 +34,7 @@ struct LoadScalar : Takes<1> {
 };
 
 template <typename T>
-struct Store : Takes<1, kMayLoad> {
+struct Store : Takes<1, kMayLoad | kIsSink> {
   INGOT_INLINE static void write(void* address, const Chunk& x) {
     if constexpr (sizeof(T) == 4) {
       store_lanes(static_cast<float*>(address), x);
@@ -81,8 +81,8 @@ struct Each : Takes<0, kWanted> {
   }
 };
 
-using Exponential = Each<exponential, kMayStore>;
-using IntToFloat = Each<int_to_float, kMayLoad>;
+using Exponential = Each<exponential, kAllForms>;
+using IntToFloat = Each<int_to_float, kAllForms>;
 
 /// The least and the greatest of a chunk's lanes, as integers, lane by lane.
 INGOT_INLINE std::pair<Ints, Ints> integer_range(const Chunk& x) {
@@ -111,7 +111,7 @@ struct Logarithm : Takes<0> {
 /// A cast that is only stored can leave the saturating to the store, unless some float is a NaN or
 /// too large for 32 bits: x86 turns those into the lowest integer. The accumulator is lost.
 template <typename T>
-struct SaturateAndStore : Takes<1, kMayLoad> {
+struct SaturateAndStore : Takes<1, kMayLoad | kIsSink> {
   INGOT_INLINE static bool is_rare(const Place& place, const Chunk& x) {
     Chunk whole;
     update(whole, [&](int i) INGOT_INLINE_LAMBDA { return xsimd::to_int(x[i]); });
@@ -213,7 +213,7 @@ INGOT_INLINE Lanes identity() {
 }
 
 template <Fn kFn, bool kAcrossLanes, typename Lanes = Floats>
-struct Fold : Takes<1, kMayLoad> {
+struct Fold : Takes<1, kMayLoad | kIsSink> {
   INGOT_INLINE static Floats fold(Floats a, Floats b) { return combine<kFn, Lanes>(a, b); }
   INGOT_INLINE static void run(const Place& place, const Chunk& x) {
     float* totals = place.operand(0);

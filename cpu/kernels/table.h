@@ -25,6 +25,10 @@ struct Cursor {
 /// The real signature passes the accumulator in registers, and so differs between sets.
 using StepCode = void (*)();
 
+struct Step;
+/// Runs a program of one step on `count` whole chunks, `stride` columns apart, as a plain loop.
+using Sweep = void (*)(const Step& step, const Cursor* cursors, int64_t count, int64_t stride);
+
 struct Step {
   static constexpr int kMostOperands = 5;
 
@@ -35,6 +39,8 @@ struct Step {
   uint16_t stores_to;
   bool is_last;
   ArrayFunction function;
+  /// Set if the step is the whole program, and has such a form.
+  Sweep sweep;
 };
 
 /// A kind of step. Going from step to step costs more than most steps' work, so the common kinds
@@ -42,6 +48,7 @@ struct Step {
 struct Opcode {
   /// By whether it loads, and whether it stores. All but the first may be null.
   StepCode forms[2][2];
+  Sweep sweeps[2][2];
 };
 
 /// Two steps that often follow each other, as one.
