@@ -80,7 +80,8 @@ int64_t place_in_arena(std::vector<Kernel>& kernels, std::vector<Buffer>& buffer
   std::erase_if(lives, [](const Life& life) { return life.buffer < 0; });
 
   // The largest go first, each into the lowest gap among those that are in use with it.
-  std::ranges::sort(lives, {}, [](const Life& life) { return std::pair(-life.bytes, life.buffer); });
+  std::ranges::sort(lives, {},
+                    [](const Life& life) { return std::pair(-life.bytes, life.buffer); });
   std::vector<std::vector<std::pair<int64_t, int64_t>>> taken_at(kernels.size());
   int64_t size = 0;
   for (const Life& life : lives) {

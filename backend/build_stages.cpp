@@ -42,7 +42,8 @@ std::vector<bool> find_cheap(const Graph& graph, const std::vector<bool>& given)
 
 // The nodes that must be in memory, as far as the graph's structure shows: those that a kernel
 // cannot compute in passing, and those that several loops would each compute.
-std::vector<bool> find_stored(const Graph& graph, const std::vector<bool>& given, const std::vector<bool>& cheap, bool fuse) {
+std::vector<bool> find_stored(const Graph& graph, const std::vector<bool>& given,
+                              const std::vector<bool>& cheap, bool fuse) {
   constexpr NodeId kNone = -1;
   constexpr NodeId kSeveral = -2;
   std::vector<bool> stored = given;
@@ -91,7 +92,10 @@ using Obstacle = std::variant<AxisSplit, Cut, MustStore>;
 class StageBuilder {
  public:
   StageBuilder(const Graph& graph, const std::vector<bool>& given, bool fuse)
-      : graph_(graph), given_(given), cheap_(find_cheap(graph, given)), stored_(find_stored(graph, given, cheap_, fuse)) {}
+      : graph_(graph),
+        given_(given),
+        cheap_(find_cheap(graph, given)),
+        stored_(find_stored(graph, given, cheap_, fuse)) {}
 
   std::vector<Stage> run() && {
     std::vector<bool> needed(graph_.size());
@@ -192,7 +196,8 @@ class StageBuilder {
     Product product{.prim = root.prim, .fn = root.fn, .shape = result.shape};
     if (root.prim != Prim::MatMul) product.window = root.window();
     const bool sums_last_axis = root.prim != Prim::Pool && product.window.groups == 1;
-    product.input = product_operand(root.operands[0], channels_last(root.operands[0]), sums_last_axis);
+    product.input =
+        product_operand(root.operands[0], channels_last(root.operands[0]), sums_last_axis);
     if (root.prim != Prim::Pool) {
       product.weights = product_operand(root.operands[1], channels_last(root.operands[1]), false);
     }
@@ -265,8 +270,7 @@ class StageBuilder {
     if (const auto found = values_.find(key); found != values_.end()) return found->second;
 
     // Under a broadcast or a sliding window, each element would be computed many times.
-    const bool repeats = !cheap_[id] &&
-                         (points_[id] += stage_.size()) > node.type.size();
+    const bool repeats = !cheap_[id] && (points_[id] += stage_.size()) > node.type.size();
     if (repeats || depth > kMostDepth || stage_.code.size() > kMostInstructions) {
       return block(MustStore{id});
     }

@@ -46,7 +46,8 @@ Plan::Kernel describe(Kernel& kernel, const Graph& graph, const std::vector<Buff
     for (const Access* access : stage.reads()) count_bytes(*access);
     for (const Sink& sink : stage.sinks) {
       count_bytes(sink.access);
-      if (buffer_of_node[sink.access.tensor].home != Buffer::Local) results.insert(sink.access.tensor);
+      if (buffer_of_node[sink.access.tensor].home != Buffer::Local)
+        results.insert(sink.access.tensor);
     }
   });
   if (description.kind.empty()) description.kind = description.flops > 0 ? "map" : "copy";
@@ -68,6 +69,8 @@ std::string to_string(const Plan& plan) {
   return listing;
 }
 
-std::ostream& operator<<(std::ostream& stream, const Plan& plan) { return stream << to_string(plan); }
+std::ostream& operator<<(std::ostream& stream, const Plan& plan) {
+  return stream << to_string(plan);
+}
 
 }  // namespace ingot

@@ -19,18 +19,23 @@ Fingerprint fingerprint(const Node& node) {
   print.add(node.prim, node.type, node.fn);
   switch (node.prim) {
     case Prim::Input:
-    case Prim::Concat: return print.add(node.index());
-    case Prim::Constant: return print.add(fingerprint(node.tensor()));
+    case Prim::Concat:
+      return print.add(node.index());
+    case Prim::Constant:
+      return print.add(fingerprint(node.tensor()));
     case Prim::View:
-    case Prim::Gather: return print.add(node.view());
-    case Prim::Pad: return print.add(node.before());
+    case Prim::Gather:
+      return print.add(node.view());
+    case Prim::Pad:
+      return print.add(node.before());
     case Prim::Pool:
     case Prim::Conv: {
       const Window& window = node.window();
       return print.add(window.size, window.stride, window.dilation, window.pad_before,
                        window.groups);
     }
-    default: return print;
+    default:
+      return print;
   }
 }
 

@@ -97,7 +97,8 @@ class Group {
       }
       for (Member& member : members_) {
         if (!member.row_axes) continue;
-        for (const int row : strips.order) member.stage->row_axes.push_back((*member.row_axes)[row]);
+        for (const int row : strips.order)
+          member.stage->row_axes.push_back((*member.row_axes)[row]);
       }
     }
     for (auto member = members_.rbegin(); member != members_.rend(); ++member) {
@@ -215,7 +216,8 @@ class Group {
     // What must stay in the cache is what the largest loop shares with the next largest.
     std::ranges::sort(sizes, std::greater());
     int64_t points_per_row = std::max(sizes[1], sizes[0] / kSmallRatio);
-    for (int row = 0; row < row_count; ++row) points_per_row = ceil_div(points_per_row, extent_of_row(row));
+    for (int row = 0; row < row_count; ++row)
+      points_per_row = ceil_div(points_per_row, extent_of_row(row));
     int64_t wanted = std::max<int64_t>(traits_->strip_points / points_per_row, 1);
     if (row_count > 0 && distances[strips.order.back()] == 1) {
       wanted = round_up(wanted, traits_->run_length);

@@ -143,7 +143,8 @@ void choose_layouts(const Graph& graph, const Device& device, std::vector<Stage>
       const std::vector<Stage*>& list = entry.mapped();
       const auto layout = preferred_layout(tensor, graph[tensor].type.shape, device, list);
       if (!layout || layout->is_contiguous()) continue;
-      if (std::ranges::all_of(list, [&](Stage* user) { return make_fit(*user, tensor, *layout); })) {
+      if (std::ranges::all_of(list,
+                              [&](Stage* user) { return make_fit(*user, tensor, *layout); })) {
         for (Stage* user : list) relocate(*user, tensor, *layout);
       }
     }

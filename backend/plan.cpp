@@ -109,7 +109,8 @@ void CompiledPlan::compile_for_reference(const Graph& graph, CompileOptions opti
     use_argument(graph[id].index());
     add_buffer(Buffer::Argument, graph[id].index(), graph[id].type);
   }
-  Plan::Kernel description{.kind = "reference", .device = "reference", .ops = graph.origins, .results = {}};
+  Plan::Kernel description{
+      .kind = "reference", .device = "reference", .ops = graph.origins, .results = {}};
   for (int index = 0; index < std::ssize(graph.outputs); ++index) {
     add_buffer(Buffer::Result, index, graph[graph.outputs[index]].type);
     description.results.push_back(to_string(graph[graph.outputs[index]].type));
@@ -147,8 +148,9 @@ Binding CompiledPlan::bind(const InputReader& read_constant) const {
     if (buffers_[index].home != Buffer::Constant) continue;
     const Constant& constant = constants_[buffers_[index].place];
     const Storage& contents =
-        constant.derivation ? *binding.constants.emplace_back(constant.derivation->get(read_constant))
-                            : *constant.contents;
+        constant.derivation
+            ? *binding.constants.emplace_back(constant.derivation->get(read_constant))
+            : *constant.contents;
     binding.addresses[index] = contents.data();
   }
   return binding;
@@ -170,7 +172,8 @@ void CompiledPlan::run(Binding& binding, std::span<const void* const> arguments,
   for (size_t index = 0; index < kernels_.size(); ++index) {
     const auto start = seconds.empty() ? Clock::time_point() : Clock::now();
     kernels_[index]->run(binding.addresses.data());
-    if (!seconds.empty()) seconds[index] = std::chrono::duration<double>(Clock::now() - start).count();
+    if (!seconds.empty())
+      seconds[index] = std::chrono::duration<double>(Clock::now() - start).count();
   }
 }
 

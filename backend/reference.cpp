@@ -26,7 +26,8 @@ void copy_element(const Tensor& from, int64_t source, const Tensor& to, int64_t 
 // Writes the elements of `part`, in order, to the positions `where` in `whole`.
 void place(const Tensor& part, const Tensor& whole, const Strided& where) {
   int64_t source = 0;
-  for_each_position(where, [&](int64_t position) { copy_element(part, source++, whole, position); });
+  for_each_position(where,
+                    [&](int64_t position) { copy_element(part, source++, whole, position); });
 }
 
 Tensor iota(const Node& node) {
@@ -219,18 +220,29 @@ Tensor evaluate_node(const Node& node, const Tensors& in, const InputReader& rea
   if (node.type.size() == 0) return Tensor::allocate(node.type);
   const bool floats = node.type.dtype.is_float();
   switch (node.prim) {
-    case Prim::Input: return read_input(node.index());
-    case Prim::Constant: return node.tensor();
-    case Prim::Iota: return iota(node);
-    case Prim::Map: return map(node, in);
+    case Prim::Input:
+      return read_input(node.index());
+    case Prim::Constant:
+      return node.tensor();
+    case Prim::Iota:
+      return iota(node);
+    case Prim::Map:
+      return map(node, in);
     case Prim::View:
-    case Prim::Gather: return gather(node, in);
-    case Prim::Pad: return pad(node, in[0], in[1]);
-    case Prim::Concat: return concat(node, in);
-    case Prim::Reduce: return reduce(node, in[0]);
-    case Prim::Pool: return pool(node, in[0]);
-    case Prim::Conv: return (floats ? conv<double> : conv<uint64_t>)(node, in[0], in[1]);
-    case Prim::MatMul: break;
+    case Prim::Gather:
+      return gather(node, in);
+    case Prim::Pad:
+      return pad(node, in[0], in[1]);
+    case Prim::Concat:
+      return concat(node, in);
+    case Prim::Reduce:
+      return reduce(node, in[0]);
+    case Prim::Pool:
+      return pool(node, in[0]);
+    case Prim::Conv:
+      return (floats ? conv<double> : conv<uint64_t>)(node, in[0], in[1]);
+    case Prim::MatMul:
+      break;
   }
   return (floats ? matmul<double> : matmul<uint64_t>)(node, in[0], in[1]);
 }

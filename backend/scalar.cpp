@@ -84,41 +84,76 @@ void select_array(int64_t count, const void* const* operands, void* result) {
 template <typename T>
 ArrayFunction float_function(Fn fn) {
   switch (fn) {
-    case Fn::Neg: return unary<T>([](T x) { return -x; });
-    case Fn::Abs: return unary<T>([](T x) { return std::abs(x); });
-    case Fn::Floor: return unary<T>([](T x) { return std::floor(x); });
-    case Fn::Ceil: return unary<T>([](T x) { return std::ceil(x); });
-    case Fn::Trunc: return unary<T>([](T x) { return std::trunc(x); });
-    case Fn::RoundEven: return unary<T>([](T x) { return std::rint(x); });
-    case Fn::RoundAway: return unary<T>([](T x) { return std::round(x); });
-    case Fn::Sqrt: return unary<T>([](T x) { return std::sqrt(x); });
-    case Fn::Exp: return unary<T>([](T x) { return std::exp(x); });
-    case Fn::Expm1: return unary<T>([](T x) { return std::expm1(x); });
-    case Fn::Log: return unary<T>([](T x) { return std::log(x); });
-    case Fn::Log1p: return unary<T>([](T x) { return std::log1p(x); });
-    case Fn::Sin: return unary<T>([](T x) { return std::sin(x); });
-    case Fn::Cos: return unary<T>([](T x) { return std::cos(x); });
-    case Fn::Tan: return unary<T>([](T x) { return std::tan(x); });
-    case Fn::Asin: return unary<T>([](T x) { return std::asin(x); });
-    case Fn::Acos: return unary<T>([](T x) { return std::acos(x); });
-    case Fn::Atan: return unary<T>([](T x) { return std::atan(x); });
-    case Fn::Sinh: return unary<T>([](T x) { return std::sinh(x); });
-    case Fn::Cosh: return unary<T>([](T x) { return std::cosh(x); });
-    case Fn::Tanh: return unary<T>([](T x) { return std::tanh(x); });
-    case Fn::Asinh: return unary<T>([](T x) { return std::asinh(x); });
-    case Fn::Acosh: return unary<T>([](T x) { return std::acosh(x); });
-    case Fn::Atanh: return unary<T>([](T x) { return std::atanh(x); });
-    case Fn::Erf: return unary<T>([](T x) { return std::erf(x); });
-    case Fn::Atan2: return binary<T>([](T a, T b) { return std::atan2(a, b); });
-    case Fn::Add: return binary<T>([](T a, T b) { return a + b; });
-    case Fn::Sub: return binary<T>([](T a, T b) { return a - b; });
-    case Fn::Mul: return binary<T>([](T a, T b) { return a * b; });
-    case Fn::Div: return binary<T>([](T a, T b) { return a / b; });
-    case Fn::Rem: return binary<T>([](T a, T b) { return std::fmod(a, b); });
-    case Fn::Pow: return binary<T>([](T a, T b) { return std::pow(a, b); });
-    case Fn::Min: return binary<T>([](T a, T b) { return a < b || std::isnan(a) ? a : b; });
-    case Fn::Max: return binary<T>([](T a, T b) { return a > b || std::isnan(a) ? a : b; });
-    default: return nullptr;
+    case Fn::Neg:
+      return unary<T>([](T x) { return -x; });
+    case Fn::Abs:
+      return unary<T>([](T x) { return std::abs(x); });
+    case Fn::Floor:
+      return unary<T>([](T x) { return std::floor(x); });
+    case Fn::Ceil:
+      return unary<T>([](T x) { return std::ceil(x); });
+    case Fn::Trunc:
+      return unary<T>([](T x) { return std::trunc(x); });
+    case Fn::RoundEven:
+      return unary<T>([](T x) { return std::rint(x); });
+    case Fn::RoundAway:
+      return unary<T>([](T x) { return std::round(x); });
+    case Fn::Sqrt:
+      return unary<T>([](T x) { return std::sqrt(x); });
+    case Fn::Exp:
+      return unary<T>([](T x) { return std::exp(x); });
+    case Fn::Expm1:
+      return unary<T>([](T x) { return std::expm1(x); });
+    case Fn::Log:
+      return unary<T>([](T x) { return std::log(x); });
+    case Fn::Log1p:
+      return unary<T>([](T x) { return std::log1p(x); });
+    case Fn::Sin:
+      return unary<T>([](T x) { return std::sin(x); });
+    case Fn::Cos:
+      return unary<T>([](T x) { return std::cos(x); });
+    case Fn::Tan:
+      return unary<T>([](T x) { return std::tan(x); });
+    case Fn::Asin:
+      return unary<T>([](T x) { return std::asin(x); });
+    case Fn::Acos:
+      return unary<T>([](T x) { return std::acos(x); });
+    case Fn::Atan:
+      return unary<T>([](T x) { return std::atan(x); });
+    case Fn::Sinh:
+      return unary<T>([](T x) { return std::sinh(x); });
+    case Fn::Cosh:
+      return unary<T>([](T x) { return std::cosh(x); });
+    case Fn::Tanh:
+      return unary<T>([](T x) { return std::tanh(x); });
+    case Fn::Asinh:
+      return unary<T>([](T x) { return std::asinh(x); });
+    case Fn::Acosh:
+      return unary<T>([](T x) { return std::acosh(x); });
+    case Fn::Atanh:
+      return unary<T>([](T x) { return std::atanh(x); });
+    case Fn::Erf:
+      return unary<T>([](T x) { return std::erf(x); });
+    case Fn::Atan2:
+      return binary<T>([](T a, T b) { return std::atan2(a, b); });
+    case Fn::Add:
+      return binary<T>([](T a, T b) { return a + b; });
+    case Fn::Sub:
+      return binary<T>([](T a, T b) { return a - b; });
+    case Fn::Mul:
+      return binary<T>([](T a, T b) { return a * b; });
+    case Fn::Div:
+      return binary<T>([](T a, T b) { return a / b; });
+    case Fn::Rem:
+      return binary<T>([](T a, T b) { return std::fmod(a, b); });
+    case Fn::Pow:
+      return binary<T>([](T a, T b) { return std::pow(a, b); });
+    case Fn::Min:
+      return binary<T>([](T a, T b) { return a < b || std::isnan(a) ? a : b; });
+    case Fn::Max:
+      return binary<T>([](T a, T b) { return a > b || std::isnan(a) ? a : b; });
+    default:
+      return nullptr;
   }
 }
 
@@ -155,11 +190,16 @@ ArrayFunction integer_function(Fn fn) {
   using W = Wrapping<T>;
   constexpr W kBits = 8 * sizeof(T);
   switch (fn) {
-    case Fn::Neg: return unary<T>([](T x) { return negate(x); });
-    case Fn::Abs: return unary<T>([](T x) { return is_negative(x) ? negate(x) : x; });
-    case Fn::Add: return binary<T>([](T a, T b) { return W(a) + W(b); });
-    case Fn::Sub: return binary<T>([](T a, T b) { return W(a) - W(b); });
-    case Fn::Mul: return binary<T>([](T a, T b) { return W(a) * W(b); });
+    case Fn::Neg:
+      return unary<T>([](T x) { return negate(x); });
+    case Fn::Abs:
+      return unary<T>([](T x) { return is_negative(x) ? negate(x) : x; });
+    case Fn::Add:
+      return binary<T>([](T a, T b) { return W(a) + W(b); });
+    case Fn::Sub:
+      return binary<T>([](T a, T b) { return W(a) - W(b); });
+    case Fn::Mul:
+      return binary<T>([](T a, T b) { return W(a) * W(b); });
     // Dividing the lowest value by -1 traps, so -1 is handled apart.
     case Fn::Div:
       return binary<T>([](T a, T b) -> T {
@@ -169,18 +209,26 @@ ArrayFunction integer_function(Fn fn) {
     case Fn::Rem:
       return binary<T>(
           [](T a, T b) { return b == 0 || (is_negative(b) && negate(b) == 1) ? 0 : a % b; });
-    case Fn::Pow: return binary<T>([](T a, T b) { return integer_power(a, b); });
-    case Fn::Min: return binary<T>([](T a, T b) { return std::min(a, b); });
-    case Fn::Max: return binary<T>([](T a, T b) { return std::max(a, b); });
-    case Fn::And: return binary<T>([](T a, T b) { return W(a) & W(b); });
-    case Fn::Or: return binary<T>([](T a, T b) { return W(a) | W(b); });
-    case Fn::Xor: return binary<T>([](T a, T b) { return W(a) ^ W(b); });
-    case Fn::ShiftLeft: return binary<T>([](T a, T b) { return W(b) < kBits ? W(a) << W(b) : 0; });
+    case Fn::Pow:
+      return binary<T>([](T a, T b) { return integer_power(a, b); });
+    case Fn::Min:
+      return binary<T>([](T a, T b) { return std::min(a, b); });
+    case Fn::Max:
+      return binary<T>([](T a, T b) { return std::max(a, b); });
+    case Fn::And:
+      return binary<T>([](T a, T b) { return W(a) & W(b); });
+    case Fn::Or:
+      return binary<T>([](T a, T b) { return W(a) | W(b); });
+    case Fn::Xor:
+      return binary<T>([](T a, T b) { return W(a) ^ W(b); });
+    case Fn::ShiftLeft:
+      return binary<T>([](T a, T b) { return W(b) < kBits ? W(a) << W(b) : 0; });
     case Fn::ShiftRight:
       return binary<T>([](T a, T b) {
         return W(b) < kBits ? static_cast<T>(a >> W(b)) : static_cast<T>(is_negative(a) ? -1 : 0);
       });
-    default: return nullptr;
+    default:
+      return nullptr;
   }
 }
 
@@ -188,19 +236,23 @@ template <typename T>
 ArrayFunction typed_function(Fn fn, DType result) {
   if (fn == Fn::Select) return select_array<T>;
   if (fn == Fn::Cast) {
-    return visit_dtype(result, []<typename To>(To) {
-      return unary<T>([](T x) { return cast_one<To>(x); });
-    });
+    return visit_dtype(
+        result, []<typename To>(To) { return unary<T>([](T x) { return cast_one<To>(x); }); });
   }
   if constexpr (kIsHalf<T>) {
     return nullptr;
   } else {
     switch (fn) {
-      case Fn::Equal: return binary<T, bool>([](T a, T b) { return a == b; });
-      case Fn::NotEqual: return binary<T, bool>([](T a, T b) { return a != b; });
-      case Fn::Less: return binary<T, bool>([](T a, T b) { return a < b; });
-      case Fn::LessEqual: return binary<T, bool>([](T a, T b) { return a <= b; });
-      default: break;
+      case Fn::Equal:
+        return binary<T, bool>([](T a, T b) { return a == b; });
+      case Fn::NotEqual:
+        return binary<T, bool>([](T a, T b) { return a != b; });
+      case Fn::Less:
+        return binary<T, bool>([](T a, T b) { return a < b; });
+      case Fn::LessEqual:
+        return binary<T, bool>([](T a, T b) { return a <= b; });
+      default:
+        break;
     }
     if constexpr (std::is_floating_point_v<T>) {
       return float_function<T>(fn);

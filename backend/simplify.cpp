@@ -40,7 +40,8 @@ class Simplifier {
       // A reshape has the same bytes, and a reduction cannot take it on as its own stage would.
       if (const Node& node = graph_[id]; node.prim == Prim::View && node.view().is_contiguous()) {
         const Node& base = graph_[node.operands[0]];
-        if (base.prim == Prim::Reduce && base.type.size() == node.type.size()) id = node.operands[0];
+        if (base.prim == Prim::Reduce && base.type.size() == node.type.size())
+          id = node.operands[0];
       }
       if (graph_[id].is_leaf() || !taken.insert(id).second) {
         graph_.current_origin = source_[output].origin;
@@ -58,15 +59,21 @@ class Simplifier {
     for (NodeId& operand : node.operands) operand = renamed_[operand];
     if (node.type.size() == 0) return filled(Fn::Add, node.type);
     switch (node.prim) {
-      case Prim::View: return view(node.operands[0], node.view());
-      case Prim::Map: return map(std::move(node));
-      case Prim::Pad: return pad(node.operands[0], node.operands[1], node.before(), node.type.shape);
-      case Prim::Concat: return concat(std::move(node));
+      case Prim::View:
+        return view(node.operands[0], node.view());
+      case Prim::Map:
+        return map(std::move(node));
+      case Prim::Pad:
+        return pad(node.operands[0], node.operands[1], node.before(), node.type.shape);
+      case Prim::Concat:
+        return concat(std::move(node));
       case Prim::Reduce:
       case Prim::Pool:
       case Prim::Conv:
-      case Prim::MatMul: break;
-      default: return add(std::move(node));
+      case Prim::MatMul:
+        break;
+      default:
+        return add(std::move(node));
     }
     const Fn fold = node.prim == Prim::Reduce || node.prim == Prim::Pool ? node.fn : Fn::Add;
     if (graph_[node.operands[0]].type.size() == 0) return filled(fold, node.type);

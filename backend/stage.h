@@ -7,8 +7,8 @@
 
 #include "backend/graph.h"
 
-// What fusion produces, and what a device compiles. A stage is one loop nest, and a kernel is one or
-// more stages that are scheduled together.
+// What fusion produces, and what a device compiles. A stage is one loop nest, and a kernel is one
+// or more stages that are scheduled together.
 namespace ingot {
 
 /// The elements of a tensor that the points of a loop touch. While the passes run, `tensor` is a

@@ -147,7 +147,8 @@ std::optional<std::vector<Strided>> coordinates(const Strided& access, const Sha
   for (int axis = 0; axis < access.rank(); ++axis) {
     if (access.shape[axis] == 1 || access.strides[axis] == 0) continue;
     const Shape steps = digits(access.strides[axis], shape);
-    for (size_t inner = 0; inner < shape.size(); ++inner) result[inner].strides[axis] = steps[inner];
+    for (size_t inner = 0; inner < shape.size(); ++inner)
+      result[inner].strides[axis] = steps[inner];
   }
   // The digits add up independently only if none of them ever carries.
   for (size_t inner = 0; inner < shape.size(); ++inner) {
@@ -158,7 +159,8 @@ std::optional<std::vector<Strided>> coordinates(const Strided& access, const Sha
 }
 
 std::optional<Strided> compose(const Strided& outer, const Strided& inner) {
-  if (inner.is_contiguous()) return Strided{outer.shape, outer.strides, outer.offset + inner.offset};
+  if (inner.is_contiguous())
+    return Strided{outer.shape, outer.strides, outer.offset + inner.offset};
   const Strided merged = inner.coalesced();
   const auto indices = coordinates(outer, merged.shape);
   if (!indices) return std::nullopt;

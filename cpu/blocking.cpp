@@ -52,7 +52,8 @@ std::vector<Traffic> traffic_of(const Stage& stage) {
 bool try_merge_axes(Stage& stage, int outer, int inner) {
   bool fits = stage.is_reduced(outer) == stage.is_reduced(inner);
   stage.for_each_access([&](const Access& access) {
-    fits &= access.positions.strides[outer] == access.positions.strides[inner] * stage.domain[inner];
+    fits &=
+        access.positions.strides[outer] == access.positions.strides[inner] * stage.domain[inner];
   });
   if (!fits) return false;
   stage.domain[inner] *= std::exchange(stage.domain[outer], 1);
@@ -74,7 +75,9 @@ class CostModel {
   Blocking evaluate(int row, int column, bool flattened) const {
     const int64_t height = row < 0 ? 1 : stage_.domain[row];
     const int64_t width = column < 0 ? 1 : stage_.domain[column];
-    const auto along = [](const auto& values, int axis) { return axis < 0 ? 0 : int64_t{values[axis]}; };
+    const auto along = [](const auto& values, int axis) {
+      return axis < 0 ? 0 : int64_t{values[axis]};
+    };
 
     // Copies cost by the element, less those that all rows of a block share.
     double each_point = 0;
@@ -90,11 +93,17 @@ class CostModel {
       if (in_place && !copies_) continue;
       const bool is_transposed = !in_runs && std::abs(down) == 1;
       const bool is_shuffle = !traffic.is_store && across > 1 && across <= 4;
-      const double element = gathers ? 3 : in_runs ? 0.1 : is_shuffle ? 0.35 : is_transposed ? 0.6 : 1;
-      const double cost = element + kRowCopyCost * (gathers_rows ? 3 : 1) / static_cast<double>(width);
+      const double element = gathers         ? 3
+                             : in_runs       ? 0.1
+                             : is_shuffle    ? 0.35
+                             : is_transposed ? 0.6
+                                             : 1;
+      const double cost =
+          element + kRowCopyCost * (gathers_rows ? 3 : 1) / static_cast<double>(width);
       (down == 0 && !gathers_rows && height > 1 ? each_column : each_point) += cost;
       transposes |= !in_runs && down != 0 && std::abs(down) < std::abs(across);
-      const int64_t nearest = std::min(std::abs(across), down != 0 ? std::abs(down) : std::abs(across));
+      const int64_t nearest =
+          std::min(std::abs(across), down != 0 ? std::abs(down) : std::abs(across));
       if (nearest > 8) each_point += down == 0 ? 0 : kCacheMissCost;
     }
 
@@ -103,8 +112,10 @@ class CostModel {
     const int64_t least_rows = transposes ? std::min(height, kTransposedRows) : 1;
     // The copies of several operands that all rows share have to fit the first cache together.
     const int64_t room = each_column > 0 ? points / 4 : points / least_rows;
-    const int64_t most_columns = std::max(std::min(room, points / least_rows) / chunk_, int64_t{1}) * chunk_;
-    blocking.columns = std::min(width, round_up(ceil_div(width, ceil_div(width, most_columns)), chunk_));
+    const int64_t most_columns =
+        std::max(std::min(room, points / least_rows) / chunk_, int64_t{1}) * chunk_;
+    blocking.columns =
+        std::min(width, round_up(ceil_div(width, ceil_div(width, most_columns)), chunk_));
     blocking.rows = std::clamp(points / blocking.columns, least_rows, height);
 
     const auto area = static_cast<double>(blocking.rows * blocking.columns);
@@ -115,18 +126,21 @@ class CostModel {
     if (run % chunk_ != 0 && (stores || folds_columns)) each_run += kPartialChunkCost;
     if (folds_columns) each_run += kRowFoldCost;
     if (row >= 0 && stage_.is_reduced(row)) {
-      // Flattened, the rows of a block are folded at the end. Otherwise each waits for the one before.
+      // Flattened, the rows of a block are folded at the end. Otherwise each waits for the one
+      // before.
       each_run += flattened ? area * area / static_cast<double>(height * width) : kRowFoldCost;
     }
     blocking.cycles_per_point = (copies_ ? 0 : each_run / static_cast<double>(run)) + each_point +
-                                each_column / static_cast<double>(blocking.rows) + kBlockCost / area;
+                                each_column / static_cast<double>(blocking.rows) +
+                                kBlockCost / area;
     return blocking;
   }
 
   /// The longest stride along an axis, which orders the outer loops.
   int64_t reach(int axis) const {
     int64_t longest = 0;
-    for (const Traffic& traffic : traffic_) longest = std::max(longest, std::abs(traffic.strides[axis]));
+    for (const Traffic& traffic : traffic_)
+      longest = std::max(longest, std::abs(traffic.strides[axis]));
     return longest;
   }
 
@@ -146,7 +160,8 @@ bool is_plain_copy(const Stage& stage) {
 }
 
 Blocking arrange(Stage& stage, int fixed, int64_t chunk) {
-  const bool is_epilogue = std::ranges::count(stage.code, Instruction::Product, &Instruction::kind) > 0;
+  const bool is_epilogue =
+      std::ranges::count(stage.code, Instruction::Product, &Instruction::kind) > 0;
   const int last = static_cast<int>(stage.domain.size()) - 1;
   std::vector<int> axes;
   for (int axis = fixed; axis <= (is_epilogue ? last - 1 : last); ++axis) {
@@ -167,7 +182,8 @@ Blocking arrange(Stage& stage, int fixed, int64_t chunk) {
   int best_column = -1;
   const auto consider = [&](int row, int column) {
     const bool can_flatten = row >= 0 && !stage.is_reduced(column) &&
-                             stage.domain[column] <= kFlattenedBlockPoints / 4 && !is_plain_copy(stage);
+                             stage.domain[column] <= kFlattenedBlockPoints / 4 &&
+                             !is_plain_copy(stage);
     for (const bool flattened : {false, true}) {
       if (flattened && !can_flatten) continue;
       const Blocking blocking = model.evaluate(row, column, flattened);

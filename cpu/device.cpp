@@ -26,7 +26,9 @@ class CpuDevice : public Device {
   std::string name() const override { return text("cpu/", set_); }
 
   DeviceTraits traits() const override {
-    return {.strip_points = 8192, .most_local_bytes = 1 << 20, .run_length = int64_t{kChunkVectors} * table_->lanes};
+    return {.strip_points = 8192,
+            .most_local_bytes = 1 << 20,
+            .run_length = int64_t{kChunkVectors} * table_->lanes};
   }
 
   bool accepts(const Node& product) const override {
@@ -35,7 +37,8 @@ class CpuDevice : public Device {
   }
 
   bool prefers_channels_last(const Product& product) const override {
-    return product.prim != Prim::MatMul && (is_window(product) || product.input.positions.shape.back() >= table_->lanes);
+    return product.prim != Prim::MatMul &&
+           (is_window(product) || product.input.positions.shape.back() >= table_->lanes);
   }
 
   Packer packer(const Product& product) const override {
@@ -49,11 +52,14 @@ class CpuDevice : public Device {
     if (kernel.stages.empty() || !kernel.stages[0].product) return compile_loops(kernel, target);
     const Stage& stage = kernel.stages[0];
     if (is_window(*stage.product)) return compile_window(stage, target);
-    return (winograd_tile(*stage.product, *table_) > 0 ? compile_winograd : compile_gemm)(stage, target);
+    return (winograd_tile(*stage.product, *table_) > 0 ? compile_winograd : compile_gemm)(stage,
+                                                                                          target);
   }
 
  private:
-  static bool is_window(const Product& product) { return product.prim == Prim::Pool || product.is_depthwise(); }
+  static bool is_window(const Product& product) {
+    return product.prim == Prim::Pool || product.is_depthwise();
+  }
 
   std::string_view set_;
   const KernelTable* table_;
@@ -68,10 +74,13 @@ std::vector<CpuDevice> find_devices() {
   unsigned unused = 0;
   unsigned features = 0;
   __get_cpuid(1, &unused, &unused, &features, &unused);
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || (features & bit_F16C) == 0) return found;
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+      (features & bit_F16C) == 0)
+    return found;
   found.emplace_back("avx2", avx2::kernel_table());
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
+      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
+      __builtin_cpu_supports("avx512vl")) {
     found.emplace_back("avx512", avx512::kernel_table());
   }
 #else
@@ -98,7 +107,8 @@ const Device* device(std::string_view cap) {
   if (cap.empty()) return &devices().back();
   const auto* limit = std::ranges::find(kSetNames, absl::AsciiStrToLower(as_text_piece(cap)));
   if (limit == std::end(kSetNames)) {
-    fail("there is no instruction set \"", cap, "\"; the choices for INGOT_ISA are generic, neon, avx2 and avx512");
+    fail("there is no instruction set \"", cap,
+         "\"; the choices for INGOT_ISA are generic, neon, avx2 and avx512");
   }
   const CpuDevice* best = &devices().front();
   for (const CpuDevice& candidate : devices()) {

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstring>
 
-
 namespace ingot::cpu {
 namespace {
 
@@ -27,7 +26,6 @@ std::optional<int> only_user(const Stage& stage, int value) {
 
 Epilogue::Epilogue(const Stage& stage, const Target& target, int64_t run, ScratchLayout& scratch)
     : lanes_(target.table.lanes) {
-  
   Stage rest{.domain = stage.domain, .code = stage.code, .sinks = stage.sinks};
   const auto product = std::ranges::find(rest.code, Instruction::Product, &Instruction::kind);
   auto value = static_cast<int>(product - rest.code.begin());
@@ -39,7 +37,8 @@ Epilogue::Epilogue(const Stage& stage, const Target& target, int64_t run, Scratc
     while (const std::optional<int> user = only_user(rest, value)) {
       const Instruction& map = rest.code[*user];
       if (arity(map.fn) != 2) break;
-      if (!absorb(map.fn, rest.code[map.operands[map.operands[0] == value ? 1 : 0]], next_step)) break;
+      if (!absorb(map.fn, rest.code[map.operands[map.operands[0] == value ? 1 : 0]], next_step))
+        break;
       value = *user;
     }
     if (rest.sinks.size() == 1 && rest.sinks[0].value == value) {
@@ -55,7 +54,8 @@ Epilogue::Epilogue(const Stage& stage, const Target& target, int64_t run, Scratc
 std::optional<Epilogue::Rows> Epilogue::as_rows(const Access& access, DType dtype) {
   const Strided& positions = access.positions;
   const Strided rows = positions.sliced(positions.rank() - 1, 0, 1).coalesced();
-  if (dtype != DType::Float32 || positions.strides.back() != 1 || rows.rank() > 1) return std::nullopt;
+  if (dtype != DType::Float32 || positions.strides.back() != 1 || rows.rank() > 1)
+    return std::nullopt;
   return Rows{access.tensor, positions.offset, rows.rank() == 1 ? rows.strides[0] : 0};
 }
 
@@ -68,7 +68,8 @@ bool Epilogue::absorb(Fn fn, const Instruction& operand, int& next_step) {
   if (operand.kind == Instruction::Literal) {
     float bound = 0;
     std::memcpy(&bound, &operand.bits, sizeof bound);
-    if (std::isnan(bound) || (fn != Fn::Max && fn != Fn::Min) || !take(fn == Fn::Max ? kLow : kHigh)) {
+    if (std::isnan(bound) || (fn != Fn::Max && fn != Fn::Min) ||
+        !take(fn == Fn::Max ? kLow : kHigh)) {
       return false;
     }
     (fn == Fn::Max ? finish_.low : finish_.high) = bound;
@@ -79,12 +80,12 @@ bool Epilogue::absorb(Fn fn, const Instruction& operand, int& next_step) {
   const std::optional<Rows> rows = as_rows(operand.access, operand.dtype);
   if (!rows) return false;
   const bool by_channel = rows->pitch == 0;
-  Rows* place = fn == Fn::Mul && by_channel && take(kScale)   ? &scale_
-                : fn != Fn::Add                               ? nullptr
-                : by_channel && take(kBias)                   ? &bias_
-                : by_channel && take(kShift)                  ? &shift_
-                : take(kResidual)                             ? &residual_
-                                                              : nullptr;
+  Rows* place = fn == Fn::Mul && by_channel && take(kScale) ? &scale_
+                : fn != Fn::Add                             ? nullptr
+                : by_channel && take(kBias)                 ? &bias_
+                : by_channel && take(kShift)                ? &shift_
+                : take(kResidual)                           ? &residual_
+                                                            : nullptr;
   if (place != nullptr) *place = *rows;
   return place != nullptr;
 }

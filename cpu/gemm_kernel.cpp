@@ -31,14 +31,19 @@ class GemmKernel : public Executable {
         images_(input_.images()),
         rows_(input_.output.y * input_.output.x),
         matrix_per_image_(product.prim == Prim::MatMul && weights_.matrices() > 1),
-        threads_(threads_for(static_cast<double>(stage.size()) * static_cast<double>(weights_.depth() + 8) /
-                                 (2 * table_.lanes), target.threads)) {
+        threads_(threads_for(static_cast<double>(stage.size()) *
+                                 static_cast<double>(weights_.depth() + 8) / (2 * table_.lanes),
+                             target.threads)) {
     list_depth_offsets();
     divide_work();
-    input_.reserve(std::min(ceil_div(ceil_div(blocks_, row_tasks_) * block_rows_, input_.output.x) + 1, input_.output.y), scratch_);
+    input_.reserve(
+        std::min(ceil_div(ceil_div(blocks_, row_tasks_) * block_rows_, input_.output.x) + 1,
+                 input_.output.y),
+        scratch_);
     epilogue_.reserve_tile(block_rows_, weights_.panels().most_floats(tile_panels_), scratch_);
     row_offsets_ = scratch_.add(block_rows_ * int64_t{sizeof(int64_t)});
-    if (!is_packed_) packed_ = scratch_.add(weights_.pack_bytes(ceil_div(weights_.panels().count(), parts_)));
+    if (!is_packed_)
+      packed_ = scratch_.add(weights_.pack_bytes(ceil_div(weights_.panels().count(), parts_)));
   }
 
   void run(std::byte* const* addresses) const override {
@@ -46,8 +51,9 @@ class GemmKernel : public Executable {
     parallel_for(parts_ * images_ * row_tasks_, threads_, [this, addresses, panels](int64_t task) {
       const int64_t share = task % row_tasks_;
       const int64_t part = task / row_tasks_ / images_;
-      run_task(addresses, {task / row_tasks_ % images_, blocks_ * share / row_tasks_, blocks_ * (share + 1) / row_tasks_,
-                           panels * part / parts_, panels * (part + 1) / parts_});
+      run_task(addresses, {task / row_tasks_ % images_, blocks_ * share / row_tasks_,
+                           blocks_ * (share + 1) / row_tasks_, panels * part / parts_,
+                           panels * (part + 1) / parts_});
     });
   }
 
@@ -63,7 +69,8 @@ class GemmKernel : public Executable {
   // Blocks are as even as they can be while they hold whole register tiles.
   int64_t first_row_of(int64_t block) const {
     const int64_t multiple = rows_ >= blocks_ * kRowMultiple ? kRowMultiple / 2 : 1;
-    return block == blocks_ ? rows_ : (rows_ * block / blocks_ + multiple / 2) / multiple * multiple;
+    return block == blocks_ ? rows_
+                            : (rows_ * block / blocks_ + multiple / 2) / multiple * multiple;
   }
 
   void list_depth_offsets() {
@@ -71,7 +78,8 @@ class GemmKernel : public Executable {
     bool in_order = true;
     for (int64_t y = 0; y < input_.size.y; ++y) {
       for (int64_t x = 0; x < input_.size.x; ++x) {
-        const int64_t tap = y * input_.dilation.y * input_.row_pitch() + x * input_.dilation.x * input_.pixel_pitch();
+        const int64_t tap = y * input_.dilation.y * input_.row_pitch() +
+                            x * input_.dilation.x * input_.pixel_pitch();
         for (int64_t channel = 0; channel < channels_; ++channel) {
           depth_offsets_.push_back(tap + input_.channel_offset(channel));
           in_order &= depth_offsets_.back() + 1 == std::ssize(depth_offsets_);
@@ -88,8 +96,10 @@ class GemmKernel : public Executable {
 
     // Weights that stay in the second cache can pass over few rows at a time. Larger ones should
     // pass as seldom as possible.
-    const int64_t most_rows = matrix_floats <= kFarFloats ? std::clamp(kNearFloats / depth, 2 * kRowMultiple, 4 * kRowMultiple)
-                                                          : std::max(kFarFloats / depth, 2 * kRowMultiple);
+    const int64_t most_rows =
+        matrix_floats <= kFarFloats
+            ? std::clamp(kNearFloats / depth, 2 * kRowMultiple, 4 * kRowMultiple)
+            : std::max(kFarFloats / depth, 2 * kRowMultiple);
     const int64_t blocks = std::max<int64_t>((rows_ + most_rows * 3 / 4) / most_rows, 1);
 
     // Threads divide the rows where they can, as the kernels before and after do. Each then reads
@@ -106,20 +116,25 @@ class GemmKernel : public Executable {
     parts_ = std::min(parts_, panels.count());
 
     // Copying the input or packing the weights is worth sharing among several blocks.
-    const int64_t wanted = !is_packed_ ? rows_ : input_.is_copied() ? input_.rows_per_copy() * input_.output.x : 4 * block_rows_;
+    const int64_t wanted = !is_packed_          ? rows_
+                           : input_.is_copied() ? input_.rows_per_copy() * input_.output.x
+                                                : 4 * block_rows_;
     row_tasks_ = std::min(round_up(ceil_div(rows_, wanted), row_shares), blocks_);
 
     const int64_t chunk_panels = kChunkVectors / table_.best_vectors;
     const int64_t tile_columns = kTileFloats / block_rows_;
-    tile_panels_ = !epilogue_.needs_tile() || panels.columns() <= 2 * tile_columns
-                       ? panels.count()
-                       : std::max<int64_t>(tile_columns / (kChunkVectors * panels.lanes()), 1) * chunk_panels;
+    tile_panels_ =
+        !epilogue_.needs_tile() || panels.columns() <= 2 * tile_columns
+            ? panels.count()
+            : std::max<int64_t>(tile_columns / (kChunkVectors * panels.lanes()), 1) * chunk_panels;
   }
 
   void run_task(std::byte* const* addresses, const Task& task) const {
     std::byte* scratch = thread_scratch(scratch_.bytes());
     const int64_t width = input_.output.x;
-    const Picture picture = input_.fetch(addresses, scratch, task.image, first_row_of(task.first_block) / width, ceil_div(first_row_of(task.end_block), width));
+    const Picture picture =
+        input_.fetch(addresses, scratch, task.image, first_row_of(task.first_block) / width,
+                     ceil_div(first_row_of(task.end_block), width));
     Epilogue::Writer writer(epilogue_, addresses, scratch);
     const Panels& panels = weights_.panels();
     auto* row_offsets = reinterpret_cast<int64_t*>(scratch + row_offsets_);
@@ -129,7 +144,8 @@ class GemmKernel : public Executable {
     product.depth = weights_.depth();
 
     for (int64_t group = 0; group < groups_; ++group) {
-      const float* weights = weights_for(addresses, scratch, matrix_per_image_ ? task.image : group, task);
+      const float* weights =
+          weights_for(addresses, scratch, matrix_per_image_ ? task.image : group, task);
       product.input = picture.data + input_.channel_offset(group * channels_);
       for (int64_t block = task.first_block; block < task.end_block; ++block) {
         const int64_t row = first_row_of(block);
@@ -139,7 +155,8 @@ class GemmKernel : public Executable {
         for (int64_t first = task.first_panel; first < task.end_panel; first += tile_panels_) {
           const int64_t end = std::min(first + tile_panels_, task.end_panel);
           const int64_t column = panels.first_column(first);
-          const Epilogue::Part part{task.image * rows_ + row, product.rows, group * panels.columns() + column,
+          const Epilogue::Part part{task.image * rows_ + row, product.rows,
+                                    group * panels.columns() + column,
                                     panels.first_column(end) - column};
           writer.write(part, [&](const Output& output) {
             for (int64_t panel = first; panel < end; ++panel) {
@@ -158,15 +175,19 @@ class GemmKernel : public Executable {
   }
 
   // The task's first panel.
-  const float* weights_for(std::byte* const* addresses, std::byte* scratch, int64_t matrix, const Task& task) const {
+  const float* weights_for(std::byte* const* addresses, std::byte* scratch, int64_t matrix,
+                           const Task& task) const {
     const std::byte* source = addresses[weight_buffer_];
-    if (is_packed_) return reinterpret_cast<const float*>(source) + weights_.packed_offset(matrix, task.first_panel);
+    if (is_packed_)
+      return reinterpret_cast<const float*>(source) +
+             weights_.packed_offset(matrix, task.first_panel);
     auto* packed = reinterpret_cast<float*>(scratch + packed_);
     weights_.pack(source, weight_dtype_, matrix, task.first_panel, task.end_panel, packed);
     return packed;
   }
 
-  void list_row_offsets(const Picture& picture, int64_t first, int64_t count, int64_t* offsets) const {
+  void list_row_offsets(const Picture& picture, int64_t first, int64_t count,
+                        int64_t* offsets) const {
     const int64_t width = input_.output.x;
     const int64_t down = input_.stride.y * picture.row_pitch;
     const int64_t across = input_.stride.x * picture.pixel_pitch;

@@ -6,7 +6,8 @@ namespace {
 uint16_t cursor_offset(int stream) { return static_cast<uint16_t>(stream * sizeof(Cursor)); }
 
 const Opcode* pair_of(const DraftStep& first, const DraftStep& second, const StepTable& table) {
-  for (const OpcodePair* pair = table.pairs; pair->both != nullptr && !second.keeps_accumulator; ++pair) {
+  for (const OpcodePair* pair = table.pairs; pair->both != nullptr && !second.keeps_accumulator;
+       ++pair) {
     if (pair->first == first.opcode && pair->second == second.opcode) return pair->both;
   }
   return nullptr;
@@ -24,14 +25,16 @@ void pair_steps(std::vector<DraftStep>& drafts, const StepTable& table) {
       if (both == nullptr) break;
       first.opcode = both;
       first.keeps_accumulator = false;
-      first.streams.insert(first.streams.end(), paired.back().streams.begin(), paired.back().streams.end());
+      first.streams.insert(first.streams.end(), paired.back().streams.begin(),
+                           paired.back().streams.end());
       paired.pop_back();
     }
   }
   drafts = std::move(paired);
 }
 
-std::vector<Step> link_steps(const std::vector<DraftStep>& drafts, const StepTable& table, bool whole_chunks) {
+std::vector<Step> link_steps(const std::vector<DraftStep>& drafts, const StepTable& table,
+                             bool whole_chunks) {
   const Opcode* load = table.load(DType::Float32, Operand::Vector);
   const Opcode* store = whole_chunks ? table.store(DType::Float32) : nullptr;
   std::vector<Step> steps;
@@ -47,7 +50,8 @@ std::vector<Step> link_steps(const std::vector<DraftStep>& drafts, const StepTab
     for (size_t index = 0; index < draft->streams.size(); ++index) {
       step.operands[index] = cursor_offset(draft->streams[index]);
     }
-    const bool stores = next() != nullptr && (next() == store || next() == table.spill) && forms[1] != nullptr;
+    const bool stores =
+        next() != nullptr && (next() == store || next() == table.spill) && forms[1] != nullptr;
     if (stores) step.stores_to = cursor_offset((++draft)->streams[0]);
     step.code = forms[stores ? 1 : 0];
     if (steps.empty() && next() == nullptr) step.sweep = sweeps[stores ? 1 : 0];

@@ -43,7 +43,7 @@ Loop::Loop(Stage stage, const std::vector<Buffer>& buffers, const KernelTable& t
       stage_(std::move(stage)),
       origin_axes_(static_cast<int>(strip.size())),
       is_copy_(is_plain_copy(stage_)),
- is_epilogue_(std::ranges::count(stage_.code, Instruction::Product, &Instruction::kind) > 0) {
+      is_epilogue_(std::ranges::count(stage_.code, Instruction::Product, &Instruction::kind) > 0) {
   if (!strip.empty()) cut_to_strip(stage_, strip, buffers);
   blocking_ = arrange(stage_, origin_axes_, chunk_);
   plan_tiles();
@@ -53,7 +53,8 @@ Loop::Loop(Stage stage, const std::vector<Buffer>& buffers, const KernelTable& t
   };
   program_ = assemble(stage_, table, is_uniform, columns_reduced_);
   add_streams(buffers, scratch);
-  runs_whole_chunks_ = stores_.empty() && !columns_reduced_ && !(blocking_.flattened && rows_reduced_);
+  runs_whole_chunks_ =
+      stores_.empty() && !columns_reduced_ && !(blocking_.flattened && rows_reduced_);
 }
 
 int64_t Loop::block_extent(int axis) const {
@@ -70,7 +71,8 @@ void Loop::plan_tiles() {
     if (blocks > 1) (reduced ? reduced_grid_ : tile_grid_).emplace_back(axis, blocks);
     (reduced ? blocks_per_tile_ : tiles_) *= blocks;
   }
-  // With the rows innermost, an operand that all rows share is copied once for each block of columns.
+  // With the rows innermost, an operand that all rows share is copied once for each block of
+  // columns.
   if (tile_grid_.size() > 1 && tile_grid_.end()[-2].first == row_axis()) {
     std::swap(tile_grid_.end()[-2], tile_grid_.back());
   }
@@ -80,18 +82,22 @@ void Loop::plan_tiles() {
   constexpr int64_t kFewTiles = 8;
   constexpr int64_t kMostParts = 16;
   constexpr int64_t kLeastBlocks = 8;
-  while (tiles_ < kFewTiles && parts_ < kMostParts && blocks_per_tile_ >= 2 * parts_ * kLeastBlocks) parts_ *= 2;
+  while (tiles_ < kFewTiles && parts_ < kMostParts && blocks_per_tile_ >= 2 * parts_ * kLeastBlocks)
+    parts_ *= 2;
 }
 
-Loop::Memory Loop::memory_of(const Access& access, DType dtype, const std::vector<Buffer>& buffers) const {
+Loop::Memory Loop::memory_of(const Access& access, DType dtype,
+                             const std::vector<Buffer>& buffers) const {
   Memory memory{access, dtype};
   if (access.tensor >= 0) {
     const Buffer& buffer = buffers[access.tensor];
-    memory = {access, buffer.dtype, buffer.elements, buffer.home == Buffer::Local ? buffer.place : -1};
+    memory = {access, buffer.dtype, buffer.elements,
+              buffer.home == Buffer::Local ? buffer.place : -1};
   }
   const Shape& strides = access.positions.strides;
   for (int axis = 0; axis < std::ssize(strides); ++axis) {
-    const bool has_blocks = axis < origin_axes_ || is_epilogue_ || stage_.domain[axis] > block_extent(axis);
+    const bool has_blocks =
+        axis < origin_axes_ || is_epilogue_ || stage_.domain[axis] > block_extent(axis);
     if (has_blocks && strides[axis] != 0) memory.moves.emplace_back(axis, strides[axis]);
     if (axis == row_axis()) memory.row_stride = strides[axis];
     if (axis == column_axis()) memory.column_stride = strides[axis];
@@ -103,9 +109,11 @@ void Loop::classify(Moving& moving) const {
   const Memory& memory = moving.memory;
   if (memory.access.tensor < 0 || !moving.indices.empty()) return;
   const int64_t width = stage_.domain.back();
-  const bool lies_in_place = (memory.column_stride == 1 || width == 1) &&
-                             (!blocking_.flattened || (!is_epilogue_ && memory.row_stride == width));
-  const bool has_room = moving.source == nullptr || memory.local >= 0 || (!is_epilogue_ && width % chunk_ == 0);
+  const bool lies_in_place =
+      (memory.column_stride == 1 || width == 1) &&
+      (!blocking_.flattened || (!is_epilogue_ && memory.row_stride == width));
+  const bool has_room =
+      moving.source == nullptr || memory.local >= 0 || (!is_epilogue_ && width % chunk_ == 0);
   moving.is_direct = moving.is_scalar || (lies_in_place && has_room);
   moving.is_fixed = moving.is_direct && memory.moves.empty();
 }
@@ -144,7 +152,6 @@ void Loop::add_streams(const std::vector<Buffer>& buffers, ScratchLayout& scratc
 }
 
 void Loop::run(std::byte* const* addresses, int64_t scratch_bytes, int allowed_threads) const {
-  
   const int threads = threads_for(cycles(), allowed_threads);
   if (parts_ > 1) return run_in_parts(addresses, scratch_bytes, threads);
   const int64_t tasks = threads == 1 ? 1 : std::min(tiles_, threads * kTasksPerThread);

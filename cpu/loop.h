@@ -24,8 +24,6 @@ class Loop {
   /// An estimate.
   double cycles() const { return blocking_.cycles_per_point * static_cast<double>(stage_.size()); }
 
-  
-
   /// Runs a loop that is alone in using `scratch_bytes` of each thread's scratch.
   void run(std::byte* const* addresses, int64_t scratch_bytes, int allowed_threads) const;
 
@@ -110,7 +108,8 @@ class Loop {
   int64_t blocks_per_segment_ = 1;
   /// With few tiles, threads share the blocks of each in this many parts.
   int64_t parts_ = 1;
-  /// Whether lanes past the end of a row do no harm, since they only reach totals that are not read.
+  /// Whether lanes past the end of a row do no harm, since they only reach totals that are not
+  /// read.
   bool runs_whole_chunks_ = false;
   bool rows_reduced_ = false;
   bool columns_reduced_ = false;
@@ -126,7 +125,8 @@ class Loop {
 class Loop::Runner {
  public:
   /// `locals` is where a strip's local buffers start.
-  Runner(const Loop& loop, std::byte* const* addresses, std::byte* scratch, std::byte* locals = nullptr);
+  Runner(const Loop& loop, std::byte* const* addresses, std::byte* scratch,
+         std::byte* locals = nullptr);
 
   /// The whole strip that starts at these rows.
   void run_strip(std::span<const int64_t> origin);
@@ -158,7 +158,8 @@ class Loop::Runner {
   }
   Block block_at(const Memory& memory, int64_t position) const {
     if (memory.access.tensor < 0) return {nullptr, memory.row_stride, memory.column_stride};
-    std::byte* start = memory.local >= 0 ? locals_ + memory.local : addresses_[memory.access.tensor];
+    std::byte* start =
+        memory.local >= 0 ? locals_ + memory.local : addresses_[memory.access.tensor];
     return {start + position * memory.dtype.bytes(), memory.row_stride, memory.column_stride};
   }
   Block block_of(const Memory& memory) const { return block_at(memory, position_of(memory)); }
@@ -183,7 +184,7 @@ class Loop::Runner {
   std::byte* locals_;
   Cursor* cursors_;
   Block product_ = {};
-  
+
   /// Whether the vectors that fold a row's lanes hold the identity, as each tile leaves them.
   bool partials_are_clear_ = false;
   /// The block in hand: its first point, and its size.

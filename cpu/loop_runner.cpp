@@ -33,12 +33,14 @@ void add_offsets(const Index& index, DType dtype, const std::byte* values, int64
 
 template <int kBytes>
 void gather_row(const std::byte* from, const int64_t* offsets, int64_t count, std::byte* to) {
-  for (int64_t i = 0; i < count; ++i) std::memcpy(to + i * kBytes, from + offsets[i] * kBytes, kBytes);
+  for (int64_t i = 0; i < count; ++i)
+    std::memcpy(to + i * kBytes, from + offsets[i] * kBytes, kBytes);
 }
 
 }  // namespace
 
-Loop::Runner::Runner(const Loop& loop, std::byte* const* addresses, std::byte* scratch, std::byte* locals)
+Loop::Runner::Runner(const Loop& loop, std::byte* const* addresses, std::byte* scratch,
+                     std::byte* locals)
     : loop_(&loop),
       addresses_(addresses),
       scratch_(scratch),
@@ -58,14 +60,15 @@ Loop::Runner::Runner(const Loop& loop, std::byte* const* addresses, std::byte* s
   for (const auto* list : {&loop.sources_, &loop.stores_}) {
     for (const Moving& moving : *list) {
       if (!moving.is_direct) continue;
-      cursors_[moving.cursor] = cursor_of(block_of(moving.memory), moving.memory.dtype.bytes(), moving.is_scalar);
+      cursors_[moving.cursor] =
+          cursor_of(block_of(moving.memory), moving.memory.dtype.bytes(), moving.is_scalar);
     }
   }
 }
 
 void Loop::Runner::run_strip(std::span<const int64_t> origin) {
   for (size_t axis = 0; axis < origin.size(); ++axis) point_[axis] = origin[axis];
-  
+
   run_tiles(0, loop_->tiles_);
 }
 
@@ -80,8 +83,8 @@ void Loop::Runner::run_tiles(int64_t first, int64_t end) {
   }
 }
 
-void Loop::Runner::run_on_product(const float* results, int64_t pitch, int64_t first_row, int64_t rows,
-                                  int64_t first_column, int64_t columns) {
+void Loop::Runner::run_on_product(const float* results, int64_t pitch, int64_t first_row,
+                                  int64_t rows, int64_t first_column, int64_t columns) {
   const Shape& domain = loop_->stage_.domain;
   const int row_axis = loop_->row_axis();
   // A narrow piece of the result leaves room in a block for more rows.
@@ -98,7 +101,8 @@ void Loop::Runner::run_on_product(const float* results, int64_t pitch, int64_t f
     for (int64_t column = 0; column < columns; column += columns_) {
       columns_ = std::min(loop_->blocking_.columns, columns - column);
       point_.back() = first_column + column;
-      product_ = {reinterpret_cast<std::byte*>(const_cast<float*>(results + row * pitch + column)), pitch, 1};
+      product_ = {reinterpret_cast<std::byte*>(const_cast<float*>(results + row * pitch + column)),
+                  pitch, 1};
       run_block();
     }
   }
@@ -131,7 +135,8 @@ void Loop::Runner::run_block() {
   const KernelTable& table = *loop.table_;
   if (loop.is_copy_) {
     const Memory& destination = loop.stores_[0].memory;
-    return table.copy(block_of(loop.sources_[0].memory), block_of(destination), rows_, columns_, destination.dtype.bytes());
+    return table.copy(block_of(loop.sources_[0].memory), block_of(destination), rows_, columns_,
+                      destination.dtype.bytes());
   }
 
   auto* copied = reinterpret_cast<Copied*>(scratch_ + loop.copied_);
@@ -155,13 +160,15 @@ void Loop::Runner::run_block() {
 
   const bool flat = loop.blocking_.flattened;
   const int64_t run = flat ? rows_ * columns_ : columns_;
-  table.steps.run(loop.program_.whole_steps.data(), loop.program_.partial_steps.data(), cursors_, loop.program_.moving_streams,
-                  flat ? 1 : rows_, loop.runs_whole_chunks_ ? round_up(run, loop.chunk_) : run);
+  table.steps.run(loop.program_.whole_steps.data(), loop.program_.partial_steps.data(), cursors_,
+                  loop.program_.moving_streams, flat ? 1 : rows_,
+                  loop.runs_whole_chunks_ ? round_up(run, loop.chunk_) : run);
 
   if (!copies_out) return;
   for (const Moving& store : loop.stores_) {
     if (cursors_[store.cursor].base != scratch_ + store.copy) continue;
-    table.copy({scratch_ + store.copy, columns_, 1}, block_of(store.memory), rows_, columns_, store.memory.dtype.bytes());
+    table.copy({scratch_ + store.copy, columns_, 1}, block_of(store.memory), rows_, columns_,
+               store.memory.dtype.bytes());
   }
 }
 
@@ -181,7 +188,8 @@ Cursor Loop::Runner::prepare(const Moving& source, Copied& copied) {
     const int64_t last_row = flat ? 0 : std::max<int64_t>(block.row_stride, 0) * (rows_ - 1);
     const int64_t run = flat ? rows_ * columns_ : columns_;
     const int64_t reach = last_row + ((run + loop.chunk_ - 1) & -loop.chunk_);
-    if (source.is_scalar || (lies_in_place(block) && (in_scratch || position + reach <= memory.elements))) {
+    if (source.is_scalar ||
+        (lies_in_place(block) && (in_scratch || position + reach <= memory.elements))) {
       return cursor_of(block, bytes, source.is_scalar);
     }
   }
@@ -191,7 +199,8 @@ Cursor Loop::Runner::prepare(const Moving& source, Copied& copied) {
   const Block copy{scratch_ + source.copy, rows == 1 ? 0 : columns, 1};
   if (!source.indices.empty()) {
     gather(source, position, rows, copy.data);
-  } else if (in_scratch || copied.position != position || copied.rows < rows || copied.columns != columns) {
+  } else if (in_scratch || copied.position != position || copied.rows < rows ||
+             copied.columns != columns) {
     copied = {position, rows, columns};
     if (kind != Instruction::Iota) {
       loop.table_->copy(block, copy, rows, columns, bytes);
@@ -225,23 +234,31 @@ void Loop::Runner::gather(const Moving& source, int64_t position, int64_t rows, 
                   by_element ? values.column_stride : values.row_stride, length, offsets);
     }
   };
-  for (int64_t i = 0; i < count; ++i) shared[i] = i * (by_element ? data.column_stride : data.row_stride);
+  for (int64_t i = 0; i < count; ++i)
+    shared[i] = i * (by_element ? data.column_stride : data.row_stride);
   add([&](const Memory& index) { return !by_element || !along_rows(index); }, 0, count, shared);
 
-  const auto both_ways = [&](const Memory& index) { return along_rows(index) && along_columns(index); };
+  const auto both_ways = [&](const Memory& index) {
+    return along_rows(index) && along_columns(index);
+  };
   const bool differs_by_row = std::ranges::any_of(source.indices, both_ways);
   for (int64_t row = 0; row < rows; ++row, to += columns_ * bytes) {
     if (!by_element) {
-      loop_->table_->copy({data.data + shared[row] * bytes, 0, data.column_stride}, {to, 0, 1}, 1, columns_, bytes);
+      loop_->table_->copy({data.data + shared[row] * bytes, 0, data.column_stride}, {to, 0, 1}, 1,
+                          columns_, bytes);
       continue;
     }
     int64_t start = row * data.row_stride;
-    add([&](const Memory& index) { return along_rows(index) && !along_columns(index); }, row, 1, &start);
+    add([&](const Memory& index) { return along_rows(index) && !along_columns(index); }, row, 1,
+        &start);
     if (differs_by_row) {
       std::copy_n(shared, count, own);
       add(both_ways, row, count, own);
     }
-    const auto copy_row = bytes == 1 ? gather_row<1> : bytes == 2 ? gather_row<2> : bytes == 4 ? gather_row<4> : gather_row<8>;
+    const auto copy_row = bytes == 1   ? gather_row<1>
+                          : bytes == 2 ? gather_row<2>
+                          : bytes == 4 ? gather_row<4>
+                                       : gather_row<8>;
     copy_row(data.data + start * bytes, differs_by_row ? own : shared, count, to);
   }
 }

@@ -1,12 +1,10 @@
 #include <algorithm>
 
-
 #include "cpu/kernel.h"
 #include "cpu/loop.h"
 
 namespace ingot::cpu {
 namespace {
-
 
 class LoopsKernel : public Executable {
  public:
@@ -27,10 +25,11 @@ class LoopsKernel : public Executable {
       if (rows_[row] % strip_[row] != 0) shorter[row] = rows_[row] % strip_[row];
     }
     for (const Stage& stage : kernel.strip_stages) {
-      cycles_ += full_.emplace_back(stage, target.buffers, target.table, strip_scratch_, strip_).cycles();
-      if (shorter != strip_) last_.emplace_back(stage, target.buffers, target.table, strip_scratch_, shorter);
+      cycles_ +=
+          full_.emplace_back(stage, target.buffers, target.table, strip_scratch_, strip_).cycles();
+      if (shorter != strip_)
+        last_.emplace_back(stage, target.buffers, target.table, strip_scratch_, shorter);
     }
-    
   }
 
   void run(std::byte* const* addresses) const override {
@@ -68,11 +67,13 @@ class LoopsKernel : public Executable {
     }
     for (int64_t strip = first; strip < end; ++strip, advance(origin)) {
       bool is_full = true;
-      for (size_t row = 0; row < rows_.size(); ++row) is_full &= origin[row] + strip_[row] <= rows_[row];
+      for (size_t row = 0; row < rows_.size(); ++row)
+        is_full &= origin[row] + strip_[row] <= rows_[row];
       if (is_full) {
         for (Loop::Runner& runner : runners) runner.run_strip(origin);
       } else {
-        for (const Loop& loop : last_) Loop::Runner(loop, addresses, scratch, scratch).run_strip(origin);
+        for (const Loop& loop : last_)
+          Loop::Runner(loop, addresses, scratch, scratch).run_strip(origin);
       }
     }
   }

@@ -41,8 +41,10 @@ ProductInput::ProductInput(const Product& product, const Target& target, Need ne
     is_padded_ = pad.y > 0 || pad.x > 0 || reach > extent_.x || rows_under(output.y) > extent_.y;
     // Where each result has its own pixel and the same weights, all pictures are one tall one.
     const Strided pixels = positions.axes(0, last).coalesced();
-    const bool same_weights = !is_matrix || product.weights.value().positions.axes(0, y).footprint() == 1;
-    const bool pointwise = size.y * size.x * stride.y * stride.x == 1 && output.y == extent_.y && output.x == extent_.x;
+    const bool same_weights =
+        !is_matrix || product.weights.value().positions.axes(0, y).footprint() == 1;
+    const bool pointwise = size.y * size.x * stride.y * stride.x == 1 && output.y == extent_.y &&
+                           output.x == extent_.x;
     if (pointwise && !is_padded_ && pixels.rank() == 1 && same_weights) {
       images_ = {{}, {}, positions.offset};
       extent_ = output = {pixels.shape[0], 1};
@@ -57,8 +59,8 @@ ProductInput::ProductInput(const Product& product, const Target& target, Need ne
 
   // A picture that comes in planes, as a network's input does, is quickest to copy as planes.
   copied_width_ = is_padded_ ? reach : extent_.x;
-  const bool in_planes = need == kPadded && extent_.x > 1 && std::abs(steps_.x) == 1 &&
-                         channel_count_ < table_->lanes;
+  const bool in_planes =
+      need == kPadded && extent_.x > 1 && std::abs(steps_.x) == 1 && channel_count_ < table_->lanes;
   const int64_t least = need == kPadded ? 1 : table_->lanes;
   pixel_pitch_ = in_planes ? 1 : std::max(channel_count_, least);
   channel_pitch_ = in_planes ? copied_width_ : 1;
@@ -67,7 +69,8 @@ ProductInput::ProductInput(const Product& product, const Target& target, Need ne
 
 int64_t ProductInput::rows_per_copy() const {
   const int64_t overlap = ceil_div((size.y - 1) * dilation.y, stride.y);
-  return std::min(std::max({kPatchFloats / (row_pitch_ * stride.y), 2 * overlap, int64_t{1}}), output.y);
+  return std::min(std::max({kPatchFloats / (row_pitch_ * stride.y), 2 * overlap, int64_t{1}}),
+                  output.y);
 }
 
 void ProductInput::reserve(int64_t rows, ScratchLayout& scratch) {
@@ -87,17 +90,25 @@ void ProductInput::copy_row(const std::byte* from, std::byte* to) const {
   const int64_t run = channels_.shape.back();
   if (is_padded_) std::memset(to, 0, row_pitch_ * bytes);
   for (int64_t channel = 0; channel < channel_count_ && pixels > 0; channel += run) {
-    table_->copy({const_cast<std::byte*>(from) + channels_.at(channel) * bytes, steps_.x, channels_.strides.back()},
-                 {to + (left * pixel_pitch_ + channel * channel_pitch_) * bytes, pixel_pitch_, channel_pitch_},
+    table_->copy({const_cast<std::byte*>(from) + channels_.at(channel) * bytes, steps_.x,
+                  channels_.strides.back()},
+                 {to + (left * pixel_pitch_ + channel * channel_pitch_) * bytes, pixel_pitch_,
+                  channel_pitch_},
                  pixels, run, bytes);
   }
 }
 
-Picture ProductInput::fetch(std::byte* const* addresses, std::byte* scratch, int64_t image, int64_t first,
-                            int64_t end) const {
+Picture ProductInput::fetch(std::byte* const* addresses, std::byte* scratch, int64_t image,
+                            int64_t first, int64_t end) const {
   const int bytes = dtype_.bytes();
   const std::byte* source = addresses[buffer_] + images_.at(image) * bytes;
-  Picture picture{reinterpret_cast<const float*>(source), 0, row_pitch_, pixel_pitch_, extent_.y, extent_.x, channel_count_};
+  Picture picture{reinterpret_cast<const float*>(source),
+                  0,
+                  row_pitch_,
+                  pixel_pitch_,
+                  extent_.y,
+                  extent_.x,
+                  channel_count_};
   if (!is_copied_) return picture;
 
   auto* patch = reinterpret_cast<float*>(scratch + patch_);
@@ -110,7 +121,8 @@ Picture ProductInput::fetch(std::byte* const* addresses, std::byte* scratch, int
       std::fill_n(patch, row_pitch_, 0.0F);
     } else if (dtype_.is_half()) {
       copy_row(source + y * steps_.y * bytes, scratch + halves_);
-      table_->widen_halves(dtype_, reinterpret_cast<uint16_t*>(scratch + halves_), patch, row_pitch_);
+      table_->widen_halves(dtype_, reinterpret_cast<uint16_t*>(scratch + halves_), patch,
+                           row_pitch_);
     } else {
       copy_row(source + y * steps_.y * bytes, reinterpret_cast<std::byte*>(patch));
     }

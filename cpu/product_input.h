@@ -38,10 +38,13 @@ class ProductInput {
   int64_t channel_offset(int64_t channel) const;
 
   /// The input under result rows `first` to `end`. With `kPadded`, its first column is padding.
-  Picture fetch(std::byte* const* addresses, std::byte* scratch, int64_t image, int64_t first, int64_t end) const;
+  Picture fetch(std::byte* const* addresses, std::byte* scratch, int64_t image, int64_t first,
+                int64_t end) const;
 
  private:
-  int64_t rows_under(int64_t rows) const { return (rows - 1) * stride.y + (size.y - 1) * dilation.y + 1; }
+  int64_t rows_under(int64_t rows) const {
+    return (rows - 1) * stride.y + (size.y - 1) * dilation.y + 1;
+  }
   void copy_row(const std::byte* from, std::byte* to) const;
 
   const KernelTable* table_;

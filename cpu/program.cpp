@@ -33,7 +33,8 @@ class Assembler {
     // Sinks of one value follow each other, and share it in the accumulator.
     std::vector<int> order;
     for (int index = 0; index < std::ssize(sinks); ++index) {
-      if (std::ranges::count(sinks.begin(), sinks.begin() + index, sinks[index].value, &Sink::value) == 0) {
+      if (std::ranges::count(sinks.begin(), sinks.begin() + index, sinks[index].value,
+                             &Sink::value) == 0) {
         ++values_[sinks[index].value].users;
       }
       order.push_back(index);
@@ -43,16 +44,19 @@ class Assembler {
       const Sink& sink = sinks[index];
       const DType dtype = code_[sink.value].dtype;
       const int stream = add_stream({Stream::Sink, index});
-      const Opcode* direct = sink.reduction ? fold_step(table_, *sink.reduction, dtype, across_lanes)
-                                             : steps_.store(dtype);
+      const Opcode* direct = sink.reduction
+                                 ? fold_step(table_, *sink.reduction, dtype, across_lanes)
+                                 : steps_.store(dtype);
       if (direct != nullptr) {
         load(sink.value);
         emit(direct, {stream});
         // The table may join a cast with its store, and leave the accumulator unsaturated.
-        const bool is_shared = values_[sink.value].users > 1 || std::ranges::count(sinks, sink.value, &Sink::value) > 1;
+        const bool is_shared = values_[sink.value].users > 1 ||
+                               std::ranges::count(sinks, sink.value, &Sink::value) > 1;
         drafts_.back().keeps_accumulator = is_shared && !sink.reduction;
       } else if (sink.reduction) {
-        call(array_function(*sink.reduction, dtype, dtype), {stream, as_array(sink.value), 0}, stream);
+        call(array_function(*sink.reduction, dtype, dtype), {stream, as_array(sink.value), 0},
+             stream);
       } else {
         call(array_function(Fn::Cast, dtype, dtype), {as_array(sink.value), 0, 0}, stream);
       }
@@ -105,7 +109,8 @@ class Assembler {
     return add_stream({Stream::Literal, static_cast<int>(offset), copies == 1});
   }
 
-  void emit(const Opcode* opcode, std::initializer_list<int> streams, ArrayFunction function = nullptr) {
+  void emit(const Opcode* opcode, std::initializer_list<int> streams,
+            ArrayFunction function = nullptr) {
     drafts_.push_back({opcode, streams, function});
   }
 
@@ -114,7 +119,9 @@ class Assembler {
     held_ = -1;
   }
 
-  Operand kind_of(int value) const { return values_[value].is_scalar ? Operand::Scalar : Operand::Vector; }
+  Operand kind_of(int value) const {
+    return values_[value].is_scalar ? Operand::Scalar : Operand::Vector;
+  }
 
   // Whether a step can take the value from memory with no work beforehand.
   bool is_at_hand(int value) const {
@@ -179,7 +186,8 @@ class Assembler {
       } else if (!try_steps(instruction)) {
         const int result = call_function(instruction);
         const bool is_cast = instruction.fn == Fn::Cast;
-        emit(steps_.load(is_cast ? instruction.dtype : arithmetic_type(instruction.dtype), Operand::Vector),
+        emit(steps_.load(is_cast ? instruction.dtype : arithmetic_type(instruction.dtype),
+                         Operand::Vector),
              {result});
       }
       if (values_[value].users > 1) spill(value);
@@ -197,7 +205,8 @@ class Assembler {
       operands[0] = add_stream({});
       emit(steps_.store(operand_type = source), {operands[0]});
     } else {
-      for (int index = 0; index < arity(map.fn); ++index) operands[index] = as_array(map.operands[index]);
+      for (int index = 0; index < arity(map.fn); ++index)
+        operands[index] = as_array(map.operands[index]);
     }
     const int result = add_stream({});
     call(array_function(map.fn, operand_type, map.dtype), operands, result);
@@ -227,7 +236,8 @@ class Assembler {
       return false;
     }
     const bool may_overflow = map.fn <= Fn::Mul;
-    if (may_overflow && (is_narrow_integer(dtype) || dtype == DType::Bool)) emit(steps_.cast(lanes, dtype), {});
+    if (may_overflow && (is_narrow_integer(dtype) || dtype == DType::Bool))
+      emit(steps_.cast(lanes, dtype), {});
     return true;
   }
 
@@ -236,7 +246,8 @@ class Assembler {
     std::vector<const Opcode*> codes;
     const bool is_rounded = source.kind != Instruction::Product &&
                             (source.kind != Instruction::Map || source.fn == Fn::Cast);
-    if (source.dtype.is_half() && !is_rounded) codes.push_back(steps_.cast(DType::Float32, source.dtype));
+    if (source.dtype.is_half() && !is_rounded)
+      codes.push_back(steps_.cast(DType::Float32, source.dtype));
     DType lanes = lanes_of(source.dtype);
     // An integer that `float` would round is far past `float16`'s range, but not `bfloat16`'s.
     if (lanes != DType::Float32 && to.is_float()) {
@@ -287,7 +298,8 @@ class Assembler {
              values_[value].users == 1 && !is_at_hand(value);
     };
     const bool on_left = is_product(sum.operands[0]);
-    if (sum.operands[0] == sum.operands[1] || (!on_left && !is_product(sum.operands[1]))) return false;
+    if (sum.operands[0] == sum.operands[1] || (!on_left && !is_product(sum.operands[1])))
+      return false;
     const MultiplyAdd form = sum.fn == Fn::Add ? MultiplyAdd::Plain
                              : on_left         ? MultiplyAdd::Subtract
                                                : MultiplyAdd::Negate;
@@ -305,8 +317,9 @@ class Assembler {
       const int addend = as_lanes(c);
       const int right = a == b ? 0 : as_lanes(b);
       load(a);
-      emit(steps_.multiply_add(form, Operand::Self, a == b ? Operand::Self : kind_of(b), kind_of(c)),
-           {right, addend});
+      emit(
+          steps_.multiply_add(form, Operand::Self, a == b ? Operand::Self : kind_of(b), kind_of(c)),
+          {right, addend});
     }
     return true;
   }

@@ -49,15 +49,18 @@ int current_processor() {
 void move_off([[maybe_unused]] int processor) {
 #if defined(__linux__)
   cpu_set_t allowed;
-  if (processor < 0 || processor != sched_getcpu() || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  if (processor < 0 || processor != sched_getcpu() ||
+      sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+    return;
   cpu_set_t others = allowed;
   CPU_CLR(processor, &others);
-  if (sched_setaffinity(0, sizeof others, &others) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
+  if (sched_setaffinity(0, sizeof others, &others) == 0)
+    sched_setaffinity(0, sizeof allowed, &allowed);
 #endif
 }
 
-// Workers live in OpenMP regions that never end, on threads of Ingot's own. A region for each kernel
-// would spin for milliseconds after it, and hang after a fork.
+// Workers live in OpenMP regions that never end, on threads of Ingot's own. A region for each
+// kernel would spin for milliseconds after it, and hang after a fork.
 class Pool {
  public:
   // False if another caller has the workers.
@@ -138,7 +141,8 @@ class Pool {
         }
       }
       int offered = kOffered;
-      if (!seat.state.compare_exchange_strong(offered, kWorking, std::memory_order_acquire)) continue;
+      if (!seat.state.compare_exchange_strong(offered, kWorking, std::memory_order_acquire))
+        continue;
       move_off(seat.job->callers_processor);
       work(index);
       seat.state.store(kIdle, std::memory_order_release);
@@ -193,7 +197,8 @@ std::byte* at_least(std::unique_ptr<Storage>& scratch, int64_t bytes) {
 
 int threads_for(double cycles, int allowed) {
   static const int processors = omp_get_num_procs();
-  return static_cast<int>(std::clamp<double>(cycles / kCyclesPerThread, 1, allowed > 0 ? allowed : processors));
+  return static_cast<int>(
+      std::clamp<double>(cycles / kCyclesPerThread, 1, allowed > 0 ? allowed : processors));
 }
 
 void parallel_for(int64_t count, int threads, Task task) {

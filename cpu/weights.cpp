@@ -5,14 +5,18 @@
 namespace ingot::cpu {
 namespace {
 
-int64_t matrix_groups(const Product& product) { return product.is_depthwise() ? 1 : product.window.groups; }
+int64_t matrix_groups(const Product& product) {
+  return product.is_depthwise() ? 1 : product.window.groups;
+}
 
 }  // namespace
 
 Panels::Panels(const Product& product, const KernelTable& table)
     : columns_(product.shape.back() / matrix_groups(product)), lanes_(table.lanes) {
   const int64_t vectors = ceil_div(columns_, lanes_);
-  count_ = product.is_depthwise() ? vectors : std::max(vectors / table.best_vectors, ceil_div(vectors, table.most_vectors));
+  count_ = product.is_depthwise()
+               ? vectors
+               : std::max(vectors / table.best_vectors, ceil_div(vectors, table.most_vectors));
   narrow_ = vectors / count_;
   narrow_count_ = count_ - vectors % count_;
 }
@@ -38,7 +42,8 @@ Weights::Weights(const Product& product, const KernelTable& table)
   }
 }
 
-void Weights::pack_panel(const std::byte* source, DType dtype, int64_t matrix, int64_t panel, float* to) const {
+void Weights::pack_panel(const std::byte* source, DType dtype, int64_t matrix, int64_t panel,
+                         float* to) const {
   const int64_t lanes = panels_.lanes();
   const int64_t width = panels_.vectors(panel) * lanes;
   const int64_t floats = depth_size_ * width;
@@ -58,26 +63,31 @@ void Weights::pack_panel(const std::byte* source, DType dtype, int64_t matrix, i
   if (dtype.is_half()) table_->widen_halves(dtype, reinterpret_cast<uint16_t*>(packed), to, floats);
 }
 
-void Weights::pack(const std::byte* source, DType dtype, int64_t matrix, int64_t first, int64_t end, float* to) const {
+void Weights::pack(const std::byte* source, DType dtype, int64_t matrix, int64_t first, int64_t end,
+                   float* to) const {
   for (int64_t panel = first; panel < end; ++panel) {
-    pack_panel(source, dtype, matrix, panel, to + packed_offset(0, panel) - packed_offset(0, first));
+    pack_panel(source, dtype, matrix, panel,
+               to + packed_offset(0, panel) - packed_offset(0, first));
   }
 }
 
 int64_t Weights::pack_bytes(int64_t panels) const {
-  return (panels_.most_floats(panels) + panels_.most_floats(1)) * depth_size_ * int64_t{sizeof(float)};
+  return (panels_.most_floats(panels) + panels_.most_floats(1)) * depth_size_ *
+         int64_t{sizeof(float)};
 }
 
 Packer Weights::packer() const {
   Fingerprint recipe;
-  recipe.add(table_, panels_.columns(), panels_.count(), matrices_, runs_, run_length_, run_stride_, column_stride_);
+  recipe.add(table_, panels_.columns(), panels_.count(), matrices_, runs_, run_length_, run_stride_,
+             column_stride_);
   return {recipe, [weights = *this](const Tensor& source) {
             const int64_t count = weights.panels_.count();
             const int64_t spare = source.type.dtype.is_half() ? weights.pack_bytes(0) : 0;
             auto packed = std::make_shared<Storage>(
                 weights.packed_offset(weights.matrices(), 0) * int64_t{sizeof(float)} + spare);
             for (int64_t matrix = 0; matrix < weights.matrices(); ++matrix) {
-              float* to = reinterpret_cast<float*>(packed->data()) + weights.packed_offset(matrix, 0);
+              float* to =
+                  reinterpret_cast<float*>(packed->data()) + weights.packed_offset(matrix, 0);
               weights.pack(source.data(), source.type.dtype, matrix, 0, count, to);
             }
             return packed;

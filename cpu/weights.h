@@ -19,8 +19,12 @@ class Panels {
   int64_t first_vector(int64_t panel) const {
     return panel * narrow_ + std::max<int64_t>(panel - narrow_count_, 0);
   }
-  int64_t first_column(int64_t panel) const { return std::min(first_vector(panel) * lanes_, columns_); }
-  int vectors(int64_t panel) const { return static_cast<int>(narrow_ + (panel >= narrow_count_ ? 1 : 0)); }
+  int64_t first_column(int64_t panel) const {
+    return std::min(first_vector(panel) * lanes_, columns_);
+  }
+  int vectors(int64_t panel) const {
+    return static_cast<int>(narrow_ + (panel >= narrow_count_ ? 1 : 0));
+  }
   /// The column that vector number `vector` of all starts at.
   int64_t column_of(int64_t vector) const {
     return std::max<int64_t>(std::min(vector * lanes_, columns_ - lanes_), 0);
@@ -59,9 +63,11 @@ class Weights {
   }
 
   /// Packs one panel. 16-bit floats need as much room again after it.
-  void pack_panel(const std::byte* source, DType dtype, int64_t matrix, int64_t panel, float* to) const;
+  void pack_panel(const std::byte* source, DType dtype, int64_t matrix, int64_t panel,
+                  float* to) const;
   /// Packs neighbouring panels, with the same need.
-  void pack(const std::byte* source, DType dtype, int64_t matrix, int64_t first, int64_t end, float* to) const;
+  void pack(const std::byte* source, DType dtype, int64_t matrix, int64_t first, int64_t end,
+            float* to) const;
   /// The bytes that `pack` needs for this many panels.
   int64_t pack_bytes(int64_t panels) const;
 

@@ -15,8 +15,11 @@ class WindowKernel : public Executable {
         channels_(product.shape.back()),
         input_(product, target, ProductInput::kChannelsLast),
         epilogue_(stage, target, channels_, scratch_),
-        kind_(product.weights ? WindowKind::Depthwise : product.fn == Fn::Max ? WindowKind::Max : WindowKind::Sum),
-        threads_(threads_for(static_cast<double>(stage.size()) * static_cast<double>(product.depth() + 8) / table_.lanes,
+        kind_(product.weights         ? WindowKind::Depthwise
+              : product.fn == Fn::Max ? WindowKind::Max
+                                      : WindowKind::Sum),
+        threads_(threads_for(static_cast<double>(stage.size()) *
+                                 static_cast<double>(product.depth() + 8) / table_.lanes,
                              target.threads)) {
     constexpr int64_t kTileFloats = 4 * 1024;
     const Extent2d output = input_.output;
@@ -24,7 +27,8 @@ class WindowKernel : public Executable {
     const int64_t copies = input_.is_copied() ? ceil_div(output.y, input_.rows_per_copy()) : 1;
     row_tasks_ = std::min(round_up(copies, shares), output.y);
     const int64_t task_rows = ceil_div(output.y, row_tasks_);
-    tile_rows_ = epilogue_.needs_tile() ? std::max<int64_t>(kTileFloats / (output.x * channels_), 1) : task_rows;
+    tile_rows_ = epilogue_.needs_tile() ? std::max<int64_t>(kTileFloats / (output.x * channels_), 1)
+                                        : task_rows;
     input_.reserve(task_rows, scratch_);
     epilogue_.reserve_tile(tile_rows_ * output.x, channels_, scratch_);
     if (!product.weights) return;
@@ -36,7 +40,7 @@ class WindowKernel : public Executable {
   void run(std::byte* const* addresses) const override {
     const int64_t height = input_.output.y;
     const int64_t width = input_.output.x;
-    
+
     const float* weights = weights_for(addresses);
     parallel_for(input_.images() * row_tasks_, threads_, [&](int64_t task) {
       std::byte* scratch = thread_scratch(scratch_.bytes());
@@ -47,10 +51,12 @@ class WindowKernel : public Executable {
       Epilogue::Writer writer(epilogue_, addresses, scratch);
       for (int64_t row = first; row < end; row += tile_rows_) {
         const int64_t rows = std::min(tile_rows_, end - row);
-        writer.write({(image * height + row) * width, rows * width, 0, channels_}, [&](const Output& output) {
-          table_.window_rows({kind_, picture, input_.size, input_.stride, input_.dilation, input_.pad,
-                              weights, row, rows, width, output});
-        });
+        writer.write(
+            {(image * height + row) * width, rows * width, 0, channels_},
+            [&](const Output& output) {
+              table_.window_rows({kind_, picture, input_.size, input_.stride, input_.dilation,
+                                  input_.pad, weights, row, rows, width, output});
+            });
       }
     });
   }

@@ -22,14 +22,16 @@ FilterTransform filter_transform(int tile) {
   for (int p = 0; p <= tile; ++p) {
     double value = 1;
     for (int other = 0; other <= tile; ++other) value /= other == p ? 1 : points[p] - points[other];
-    for (float& entry : rows[p]) entry = static_cast<float>(std::exchange(value, value * points[p]));
+    for (float& entry : rows[p])
+      entry = static_cast<float>(std::exchange(value, value * points[p]));
   }
   rows[tile + 1] = {0, 0, 1};
   return rows;
 }
 
 // Takes three arrays of `count` floats to `side` arrays.
-void transform_filters(const FilterTransform& rows, int side, const float* from, int64_t count, float* to) {
+void transform_filters(const FilterTransform& rows, int side, const float* from, int64_t count,
+                       float* to) {
   for (int p = 0; p < side; ++p) {
     const auto [first, second, third] = rows[p];
     for (int64_t i = 0; i < count; ++i) {
@@ -51,8 +53,9 @@ class WinogradKernel : public Executable {
         weight_buffer_(product.weights.value().tensor),
         across_(ceil_div(input_.output.x, tile_)),
         down_(ceil_div(input_.output.y, tile_)),
-        threads_(threads_for(static_cast<double>(stage.size()) * static_cast<double>(channels_) * 1.5 / table_.lanes,
-                             target.threads)) {
+        threads_(threads_for(
+            static_cast<double>(stage.size()) * static_cast<double>(channels_) * 1.5 / table_.lanes,
+            target.threads)) {
     // A run of tiles should fit the second cache once transformed, and yet be long enough to repay
     // the pass over the weights that it costs.
     constexpr int64_t kRunFloats = 56 * 1024;
@@ -60,7 +63,8 @@ class WinogradKernel : public Executable {
     constexpr int64_t kMostTiles = 48;
     const int64_t wanted = std::clamp(kRunFloats / (points_ * channels_), kFewestTiles, kMostTiles);
     task_rows_ = ceil_div(down_, std::max<int64_t>((down_ * across_ + wanted / 2) / wanted, 1));
-    run_tiles_ = ceil_div(task_rows_ * across_, std::max<int64_t>(task_rows_ * across_ / wanted, 1));
+    run_tiles_ =
+        ceil_div(task_rows_ * across_, std::max<int64_t>(task_rows_ * across_ / wanted, 1));
     const int64_t row_tasks = input_.images() * ceil_div(down_, task_rows_);
     if (row_tasks < int64_t{3} * threads_ && row_tasks % threads_ + down_ % task_rows_ != 0) {
       parts_ = std::min<int64_t>(threads_, panels_.count());
@@ -92,12 +96,17 @@ class WinogradKernel : public Executable {
       const Picture picture = input_.fetch(addresses, scratch, image, first * tile_, end * tile_);
       const int64_t column = panels_.first_column(first_panel);
       const Epilogue::Part results{(image * extent.y + first * tile_) * extent.x,
-                                   (std::min(end * tile_, extent.y) - first * tile_) * extent.x, column,
-                                   panels_.first_column(end_panel) - column};
+                                   (std::min(end * tile_, extent.y) - first * tile_) * extent.x,
+                                   column, panels_.first_column(end_panel) - column};
       Epilogue::Writer(epilogue_, addresses, scratch).write(results, [&](const Output& output) {
         for (int64_t tile = first * across_; tile < end * across_; tile += run_tiles_) {
-          const TileRun run{tile_, tile, std::min(run_tiles_, end * across_ - tile), extent,
-                            reinterpret_cast<float*>(scratch + transformed_), input_pitch_, channels_};
+          const TileRun run{tile_,
+                            tile,
+                            std::min(run_tiles_, end * across_ - tile),
+                            extent,
+                            reinterpret_cast<float*>(scratch + transformed_),
+                            input_pitch_,
+                            channels_};
           table_.winograd_input(picture, input_.pad, run);
           for (int64_t panel = first_panel; panel < end_panel; ++panel) {
             table_.winograd_output(multiply(addresses, scratch, run, panel), panels_.vectors(panel),
@@ -111,7 +120,8 @@ class WinogradKernel : public Executable {
 
  private:
   // The products of a run's tiles with one panel, at every point.
-  TileRun multiply(std::byte* const* addresses, std::byte* scratch, const TileRun& inputs, int64_t panel) const {
+  TileRun multiply(std::byte* const* addresses, std::byte* scratch, const TileRun& inputs,
+                   int64_t panel) const {
     TileRun products = inputs;
     products.data = reinterpret_cast<float*>(scratch + products_);
     products.point_pitch = product_pitch_;
@@ -168,8 +178,8 @@ int winograd_tile(const Product& product, const KernelTable& table) {
   constexpr int64_t kMostFiltersForLargeTiles = int64_t{256} * 384;
   const Window& window = product.window;
   const Shape ones{1, 1};
-  if (product.prim != Prim::Conv || !product.packed || window.groups != 1 || window.size != Shape{3, 3} ||
-      window.stride != ones || window.dilation != ones) {
+  if (product.prim != Prim::Conv || !product.packed || window.groups != 1 ||
+      window.size != Shape{3, 3} || window.stride != ones || window.dilation != ones) {
     return 0;
   }
   const int64_t inputs = product.depth() / 9;
@@ -186,7 +196,8 @@ Packer winograd_packer(const Product& product, const KernelTable& table) {
             const Panels& panels = weights.panels();
             const FilterTransform rows = filter_transform(tile);
             const int side = tile + 2;
-            auto packed = std::make_shared<Storage>(weights.packed_offset(1, 0) / 9 * side * side * int64_t{sizeof(float)});
+            auto packed = std::make_shared<Storage>(weights.packed_offset(1, 0) / 9 * side * side *
+                                                    int64_t{sizeof(float)});
             auto* to = reinterpret_cast<float*>(packed->data());
             std::vector<float> taps(weights.pack_bytes(1) / sizeof(float));
             std::vector<float> columns(taps.size());

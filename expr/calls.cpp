@@ -123,13 +123,14 @@ Var scalar_like(const Var& like, Scalar number) {
     return Var(std::move(scalar));
   }
   // The tensor's type is not known yet, so the number waits in an op.
-  static const Op* const deferred = new Op{
-      "scalar", "like number", "", [](const OpCall& op) {
-        const Tensor held = read(op[1]);
-        if (held.type.dtype == DType::Float64) return scalar_like(op[0], *held.data<double>());
-        if (held.type.dtype == DType::Int64) return scalar_like(op[0], *held.data<int64_t>());
-        return scalar_like(op[0], *held.data<uint64_t>());
-      }};
+  static const Op* const deferred = new Op{"scalar", "like number", "", [](const OpCall& op) {
+                                             const Tensor held = read(op[1]);
+                                             if (held.type.dtype == DType::Float64)
+                                               return scalar_like(op[0], *held.data<double>());
+                                             if (held.type.dtype == DType::Int64)
+                                               return scalar_like(op[0], *held.data<int64_t>());
+                                             return scalar_like(op[0], *held.data<uint64_t>());
+                                           }};
   const auto hold = []<typename T>(T value) { return make_constant(&value, {}, dtype_of<T>()); };
   return call_one(*deferred, {like, std::visit(hold, number.value)});
 }

@@ -18,8 +18,9 @@ void require_written(Slot& slot) {
 bool overlaps(const Slot& result, const Slot& argument) {
   if (!argument.borrowed && !argument.storage) return false;
   const std::byte* start = argument.borrowed ? argument.borrowed->data : argument.storage->data();
-  const auto [lowest, highest] = argument.borrowed ? argument.borrowed->positions.bounds()
-                                                   : std::pair<int64_t, int64_t>(0, argument.type.size() - 1);
+  const auto [lowest, highest] = argument.borrowed
+                                     ? argument.borrowed->positions.bounds()
+                                     : std::pair<int64_t, int64_t>(0, argument.type.size() - 1);
   const int64_t bytes = argument.type.dtype.bytes();
   const std::byte* output = result.borrowed->data;
   return std::less()(output, start + (highest + 1) * bytes) &&
@@ -37,7 +38,9 @@ bool can_repeat(const Evaluation& evaluation, std::span<const SlotPointer> wante
       return false;
     }
   }
-  const auto is_alive = [](const Evaluation::Source& source) { return source.input.get() != nullptr; };
+  const auto is_alive = [](const Evaluation::Source& source) {
+    return source.input.get() != nullptr;
+  };
   return std::ranges::all_of(evaluation.sources, is_alive) &&
          std::ranges::all_of(evaluation.arguments, [](const SlotWatch& watch) {
            return watch.get() != nullptr && is_fresh(*watch.get());
@@ -91,7 +94,9 @@ void Evaluation::run(std::span<double> seconds) {
       fail("the buffer bound to ", result.describe(), " is for the shape ",
            to_string(result.borrowed->positions.shape), "; bind it again");
     }
-    const auto clashes = [&](const SlotWatch& argument) { return overlaps(result, *argument.get()); };
+    const auto clashes = [&](const SlotWatch& argument) {
+      return overlaps(result, *argument.get());
+    };
     const bool detour = result.borrowed && std::ranges::any_of(arguments, clashes);
     result_addresses_[index] = detour ? result.own_data() : result.dense_data();
   }
@@ -105,7 +110,8 @@ void Evaluation::run(std::span<double> seconds) {
     if (!result.borrowed || next == result.borrowed->data) continue;
     const int64_t bytes = result.type.dtype.bytes();
     for_each_position(result.borrowed->positions, [&](int64_t position) {
-      std::memcpy(result.borrowed->data + position * bytes, std::exchange(next, next + bytes), bytes);
+      std::memcpy(result.borrowed->data + position * bytes, std::exchange(next, next + bytes),
+                  bytes);
     });
   }
   ran_at = next_stamp();

@@ -71,7 +71,8 @@ Plan profile(const std::vector<Var>& outputs, int runs) {
     evaluation.run();
     for (int run = 0; run < runs; ++run) {
       evaluation.run(seconds);
-      for (size_t index = 0; index < seconds.size(); ++index) samples[index].push_back(seconds[index]);
+      for (size_t index = 0; index < seconds.size(); ++index)
+        samples[index].push_back(seconds[index]);
     }
     for (size_t index = 0; index < samples.size(); ++index) {
       std::ranges::sort(samples[index]);

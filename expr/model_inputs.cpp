@@ -11,7 +11,8 @@ std::string list_names(const std::vector<TensorInfo>& list) {
   return list.empty() ? "none" : names;
 }
 
-[[noreturn]] void fail_input(std::string_view who, const TensorInfo& input, std::string_view fault) {
+[[noreturn]] void fail_input(std::string_view who, const TensorInfo& input,
+                             std::string_view fault) {
   fail(who, ": input \"", input.name, "\" is ", fault, "; it takes ", to_string(input));
 }
 

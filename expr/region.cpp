@@ -22,7 +22,8 @@ Value add_argument(Trace& trace, const Slot& slot, int index) {
   const Strided* strides = strides_of(slot);
   if (strides == nullptr) return {trace, trace.graph.add_input(slot.type, index, known)};
   const auto [lowest, highest] = strides->bounds();
-  const NodeId span = trace.graph.add_input({slot.type.dtype, {highest - lowest + 1}}, index, known);
+  const NodeId span =
+      trace.graph.add_input({slot.type.dtype, {highest - lowest + 1}}, index, known);
   return view({trace, span}, {strides->shape, strides->strides, -lowest});
 }
 
@@ -34,7 +35,8 @@ const void* argument_address(Slot& slot) {
   return slot.borrowed->data + strides->bounds().first * slot.type.dtype.bytes();
 }
 
-Region::Region(std::span<const SlotPointer> wanted, bool reuse) : settings_(wanted[0]->call->settings) {
+Region::Region(std::span<const SlotPointer> wanted, bool reuse)
+    : settings_(wanted[0]->call->settings) {
   absl::flat_hash_set<const Slot*> is_result;
   for (const SlotPointer& slot : wanted) {
     if (!slot->call || !adopt_settings(slot->call->settings)) continue;
@@ -122,7 +124,8 @@ Graph Region::trace(bool with_labels) const {
       inputs[position] = constant(trace, contents);
     }
     const SlotPointer named = with_labels && !call->model ? call->results[0].lock() : nullptr;
-    const Values outputs = expand(*call->op, trace, inputs, call->attributes, named ? named->label : "");
+    const Values outputs =
+        expand(*call->op, trace, inputs, call->attributes, named ? named->label : "");
     results.insert(results.end(), outputs.begin(), outputs.end());
   }
   for (const SlotPointer& result : results_) trace.graph.outputs.push_back(value_of(*result).id());

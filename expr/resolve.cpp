@@ -50,7 +50,8 @@ struct NeedsOperand {
 Traced trace_call(const Call& call) {
   Trace trace;
   trace.read_input = [&](int position) {
-    const auto found = std::ranges::find(call.read_operands, position, &std::pair<int, Tensor>::first);
+    const auto found =
+        std::ranges::find(call.read_operands, position, &std::pair<int, Tensor>::first);
     if (found != call.read_operands.end()) return found->second;
     throw NeedsOperand{position};
   };
@@ -96,7 +97,8 @@ void infer_types(Call& call) {
       continue;
     }
     if (traced.types.size() != call.results.size()) {
-      fail(call.op->name, ": it gives ", traced.types.size(), " results, not ", call.results.size());
+      fail(call.op->name, ": it gives ", traced.types.size(), " results, not ",
+           call.results.size());
     }
     for (size_t index = 0; index < call.results.size(); ++index) {
       if (const SlotPointer result = call.results[index].lock()) result->type = traced.types[index];
@@ -123,7 +125,8 @@ void resolve_call(Call& call) {
   call.waiting_for.clear();
   for (const SlotPointer& operand : call.operands) {
     if (!operand) continue;
-    call.clock = ShapeClock::join(call.clock, operand->call ? operand->call->clock : operand->clock);
+    call.clock =
+        ShapeClock::join(call.clock, operand->call ? operand->call->clock : operand->clock);
     if (call.waiting_for.empty()) call.waiting_for = waiting_for(*operand);
   }
   try {
@@ -143,7 +146,8 @@ std::string update_types(Slot& slot) {
     if (next == call->operands.size()) {
       resolve_call(*call);
       path.pop_back();
-    } else if (const SlotPointer& operand = call->operands[next++]; operand && !is_current(*operand)) {
+    } else if (const SlotPointer& operand = call->operands[next++];
+               operand && !is_current(*operand)) {
       path.emplace_back(operand->call, 0);
     }
   }

@@ -28,15 +28,17 @@ std::string_view environment(const char* name) {
 thread_local std::vector<Level> scopes;
 
 const Level& current_level() {
-  static const Level defaults{{cpu::device(environment("INGOT_ISA")), 0, environment("INGOT_FUSE") != "0"},
-                              std::string(environment("INGOT_ISA"))};
+  static const Level defaults{
+      {cpu::device(environment("INGOT_ISA")), 0, environment("INGOT_FUSE") != "0"},
+      std::string(environment("INGOT_ISA"))};
   return scopes.empty() ? defaults : scopes.back();
 }
 
 Level level_for(const Options& options) {
   Level level = current_level();
   if (options.threads < 0 || options.threads > kMostThreads) {
-    fail("threads is ", options.threads, " but must be from 1 to ", kMostThreads, ", or 0 for the default");
+    fail("threads is ", options.threads, " but must be from 1 to ", kMostThreads,
+         ", or 0 for the default");
   }
   if (options.threads > 0) level.settings.threads = options.threads;
   if (options.fuse) level.settings.fuse = *options.fuse;

@@ -45,12 +45,15 @@ Stamp ShapeClock::last_tick() const { return parent_ ? parent_->last_tick() : la
 
 std::string Slot::describe() const {
   constexpr const char* kRoles[] = {"input", "constant", "computed value"};
-  return text(kRoles[role], label.empty() ? "" : text(" \"", label, "\""), " (", to_string(type), ")");
+  return text(kRoles[role], label.empty() ? "" : text(" \"", label, "\""), " (", to_string(type),
+              ")");
 }
 
 void Slot::update_info() {
   const bool is_free = std::ranges::count(type.shape, -1) > 0;
-  info = {format, {type.shape.begin(), type.shape.end()}, type.dtype,
+  info = {format,
+          {type.shape.begin(), type.shape.end()},
+          type.dtype,
           static_cast<size_t>(is_free ? 0 : type.size())};
 }
 

@@ -99,7 +99,9 @@ struct Slot : Variable, std::enable_shared_from_this<Slot> {
 using SlotPointer = std::shared_ptr<Slot>;
 
 inline Slot& slot_of(Variable& variable) { return static_cast<Slot&>(variable); }
-inline SlotPointer slot_pointer(const Var& var) { return std::static_pointer_cast<Slot>(var.shared()); }
+inline SlotPointer slot_pointer(const Var& var) {
+  return std::static_pointer_cast<Slot>(var.shared());
+}
 
 struct Call {
   Call() = default;

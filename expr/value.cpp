@@ -49,7 +49,9 @@ void check_window(const Value& x, const Window& window, const Shape& spatial) {
   for (size_t axis = 0; axis < axes; ++axis) {
     if (window.size[axis] < 1 || window.stride[axis] < 1 || window.dilation[axis] < 1 ||
         window.pad_before[axis] < 0) {
-      fail("the window's size, strides and dilations must be positive, and its padding not negative");
+      fail(
+          "the window's size, strides and dilations must be positive, and its padding not "
+          "negative");
     }
   }
 }
@@ -161,7 +163,8 @@ Value view(const Value& x, Strided positions) {
     const auto [lowest, highest] = positions.bounds();
     if (lowest < 0 || highest >= x.size()) fail("a view reaches outside ", to_string(x));
   }
-  return add_node({x}, {.prim = Prim::View, .type = std::move(type), .detail = std::move(positions)});
+  return add_node({x},
+                  {.prim = Prim::View, .type = std::move(type), .detail = std::move(positions)});
 }
 
 Value reshape(const Value& x, const Shape& shape) {

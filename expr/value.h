@@ -72,9 +72,9 @@ Value cast(const Value& x, DType dtype);
 Value widen(const Value& x);
 
 Value operator-(const Value& x);
-#define INGOT_VALUE_OPERATOR(op, fn)                                                           \
-  inline Value operator op(const Value& a, const Value& b) { return map(Fn::fn, {a, b}); }     \
-  inline Value operator op(const Value& a, Scalar b) { return a op scalar_like(a, b); }        \
+#define INGOT_VALUE_OPERATOR(op, fn)                                                       \
+  inline Value operator op(const Value& a, const Value& b) { return map(Fn::fn, {a, b}); } \
+  inline Value operator op(const Value& a, Scalar b) { return a op scalar_like(a, b); }    \
   inline Value operator op(Scalar a, const Value& b) { return scalar_like(b, a) op b; }
 INGOT_VALUE_OPERATOR(+, Add)
 INGOT_VALUE_OPERATOR(-, Sub)

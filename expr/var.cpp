@@ -37,11 +37,13 @@ void check_input_shape(Shape shape) {
   element_count(shape);
 }
 
-Strided positions_for(const Slot& slot, const void* data, const std::vector<int64_t>& byte_strides) {
+Strided positions_for(const Slot& slot, const void* data,
+                      const std::vector<int64_t>& byte_strides) {
   const int64_t bytes = slot.type.dtype.bytes();
   Strided positions = Strided::dense(slot.type.shape);
   if (!byte_strides.empty() && std::ssize(byte_strides) != positions.rank()) {
-    fail("bind: ", slot.describe(), " needs ", positions.rank(), " strides, not ", byte_strides.size());
+    fail("bind: ", slot.describe(), " needs ", positions.rank(), " strides, not ",
+         byte_strides.size());
   }
   bool aligned = reinterpret_cast<uintptr_t>(data) % bytes == 0;
   for (size_t axis = 0; axis < byte_strides.size(); ++axis) {
@@ -104,7 +106,8 @@ void* Variable::write(std::optional<DType> expected) {
   require_type(slot);
   require_dtype(slot, expected, "writeMap");
   if (slot.borrowed && !slot.borrowed->positions.is_contiguous()) {
-    fail("writeMap: ", slot.describe(), " is bound with strides; change that buffer and bind again");
+    fail("writeMap: ", slot.describe(),
+         " is bound with strides; change that buffer and bind again");
   }
   void* data = slot.dense_data();
   note_write(slot);
@@ -134,7 +137,8 @@ void Variable::bind(const void* data, const std::vector<int64_t>& byte_strides) 
   require_type(slot);
   std::optional<Borrowed> borrowed;
   if (data != nullptr) {
-    borrowed = {static_cast<std::byte*>(const_cast<void*>(data)), positions_for(slot, data, byte_strides)};
+    borrowed = {static_cast<std::byte*>(const_cast<void*>(data)),
+                positions_for(slot, data, byte_strides)};
   }
   const auto layout_of = [&](const std::optional<Borrowed>& buffer) {
     return buffer ? buffer->positions : Strided::dense(slot.type.shape);

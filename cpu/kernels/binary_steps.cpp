@@ -13,7 +13,8 @@ const Opcode* with_kind(Operand kind, Make make) {
 
 template <Fn kFn, typename Lanes>
 const Opcode* binary_for(Operand other, bool reversed) {
-  constexpr bool kOrdered = kFn == Fn::Sub || kFn == Fn::Div || kFn == Fn::Less || kFn == Fn::LessEqual;
+  constexpr bool kOrdered =
+      kFn == Fn::Sub || kFn == Fn::Div || kFn == Fn::Less || kFn == Fn::LessEqual;
   return with_kind(other, [&](auto kind) {
     return reversed ? opcode<Binary<kFn, kind, kOrdered && kind != Operand::Self, Lanes>>()
                     : opcode<Binary<kFn, kind, false, Lanes>>();
@@ -23,16 +24,26 @@ const Opcode* binary_for(Operand other, bool reversed) {
 template <typename Lanes>
 const Opcode* shared_binary(Fn fn, Operand other, bool reversed) {
   switch (fn) {
-    case Fn::Add: return binary_for<Fn::Add, Lanes>(other, reversed);
-    case Fn::Sub: return binary_for<Fn::Sub, Lanes>(other, reversed);
-    case Fn::Mul: return binary_for<Fn::Mul, Lanes>(other, reversed);
-    case Fn::Min: return binary_for<Fn::Min, Lanes>(other, reversed);
-    case Fn::Max: return binary_for<Fn::Max, Lanes>(other, reversed);
-    case Fn::Equal: return binary_for<Fn::Equal, Lanes>(other, reversed);
-    case Fn::NotEqual: return binary_for<Fn::NotEqual, Lanes>(other, reversed);
-    case Fn::Less: return binary_for<Fn::Less, Lanes>(other, reversed);
-    case Fn::LessEqual: return binary_for<Fn::LessEqual, Lanes>(other, reversed);
-    default: return nullptr;
+    case Fn::Add:
+      return binary_for<Fn::Add, Lanes>(other, reversed);
+    case Fn::Sub:
+      return binary_for<Fn::Sub, Lanes>(other, reversed);
+    case Fn::Mul:
+      return binary_for<Fn::Mul, Lanes>(other, reversed);
+    case Fn::Min:
+      return binary_for<Fn::Min, Lanes>(other, reversed);
+    case Fn::Max:
+      return binary_for<Fn::Max, Lanes>(other, reversed);
+    case Fn::Equal:
+      return binary_for<Fn::Equal, Lanes>(other, reversed);
+    case Fn::NotEqual:
+      return binary_for<Fn::NotEqual, Lanes>(other, reversed);
+    case Fn::Less:
+      return binary_for<Fn::Less, Lanes>(other, reversed);
+    case Fn::LessEqual:
+      return binary_for<Fn::LessEqual, Lanes>(other, reversed);
+    default:
+      return nullptr;
   }
 }
 

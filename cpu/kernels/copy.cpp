@@ -31,12 +31,18 @@ void copy_row(const T* __restrict from, int64_t from_stride, T* __restrict to, i
               int64_t count) {
   if (to_stride == 1) {
     switch (from_stride) {
-      case 0: return fill(*from, to, count);
-      case 1: return copy_bytes(to, from, count * sizeof(T));
-      case 2: return gather_every<2>(from, to, count);
-      case 3: return gather_every<3>(from, to, count);
-      case 4: return gather_every<4>(from, to, count);
-      default: break;
+      case 0:
+        return fill(*from, to, count);
+      case 1:
+        return copy_bytes(to, from, count * sizeof(T));
+      case 2:
+        return gather_every<2>(from, to, count);
+      case 3:
+        return gather_every<3>(from, to, count);
+      case 4:
+        return gather_every<4>(from, to, count);
+      default:
+        break;
     }
   }
 #pragma GCC unroll 4
@@ -44,7 +50,8 @@ void copy_row(const T* __restrict from, int64_t from_stride, T* __restrict to, i
 }
 
 // Each round of picking alternate lanes moves one bit of a lane's number into the vector's.
-INGOT_INLINE void transpose_square(const float* from, int64_t from_pitch, float* to, int64_t to_pitch) {
+INGOT_INLINE void transpose_square(const float* from, int64_t from_pitch, float* to,
+                                   int64_t to_pitch) {
   Floats square[kLanes];
   unroll<kLanes>([&](int i) INGOT_INLINE_LAMBDA { square[i] = load(from + i * from_pitch); });
   unroll<__builtin_ctz(kLanes)>([&](int) INGOT_INLINE_LAMBDA {
@@ -65,7 +72,8 @@ void transpose(const float* from, int64_t from_pitch, float* to, int64_t to_pitc
     const int64_t row = lesser(next_row, rows - kLanes);
     for (int64_t next_column = 0; next_column < columns; next_column += kLanes) {
       const int64_t column = lesser(next_column, columns - kLanes);
-      transpose_square(from + column * from_pitch + row, from_pitch, to + row * to_pitch + column, to_pitch);
+      transpose_square(from + column * from_pitch + row, from_pitch, to + row * to_pitch + column,
+                       to_pitch);
     }
   }
 }
@@ -96,23 +104,28 @@ void widen(const uint16_t* from, float* to, int64_t count) {
 void copy(Block from, Block to, int64_t rows, int64_t columns, int element_bytes) {
   // The inner loop runs along the destination, unless that is too short to pay for itself.
   constexpr int64_t kShortest = 4;
-  const bool down = to.column_stride != 1 && to.row_stride == 1 ? rows > kShortest || rows > columns
-                                                                : columns <= kShortest && rows > columns;
+  const bool down = to.column_stride != 1 && to.row_stride == 1
+                        ? rows > kShortest || rows > columns
+                        : columns <= kShortest && rows > columns;
   if (down) {
     from = transposed(from);
     to = transposed(to);
     rows = std::exchange(columns, rows);
   }
-  if (element_bytes == 4 && from.row_stride == 1 && to.column_stride == 1 && from.column_stride > 1 &&
-      rows >= kLanes && columns >= kLanes) {
+  if (element_bytes == 4 && from.row_stride == 1 && to.column_stride == 1 &&
+      from.column_stride > 1 && rows >= kLanes && columns >= kLanes) {
     return transpose(reinterpret_cast<const float*>(from.data), from.column_stride,
                      reinterpret_cast<float*>(to.data), to.row_stride, rows, columns);
   }
   switch (element_bytes) {
-    case 1: return copy_elements<uint8_t>(from, to, rows, columns);
-    case 2: return copy_elements<uint16_t>(from, to, rows, columns);
-    case 4: return copy_elements<uint32_t>(from, to, rows, columns);
-    default: return copy_elements<uint64_t>(from, to, rows, columns);
+    case 1:
+      return copy_elements<uint8_t>(from, to, rows, columns);
+    case 2:
+      return copy_elements<uint16_t>(from, to, rows, columns);
+    case 4:
+      return copy_elements<uint32_t>(from, to, rows, columns);
+    default:
+      return copy_elements<uint64_t>(from, to, rows, columns);
   }
 }
 

@@ -11,8 +11,8 @@ inline constexpr int kChunk = kChunkVectors * kLanes;
 
 using Register = Floats::register_type;
 using Chunk = Floats[kChunkVectors];
-using StepFunction = void (*)(const Step*, const Cursor*, int64_t, int64_t, Register,
-                              Register, Register, Register, Register, Register, Register, Register);
+using StepFunction = void (*)(const Step*, const Cursor*, int64_t, int64_t, Register, Register,
+                              Register, Register, Register, Register, Register, Register);
 
 /// The chunk that a step is at.
 struct Place {
@@ -26,7 +26,8 @@ struct Place {
 
   template <typename T = float>
   INGOT_INLINE T* at(uint16_t offset) const {
-    const auto& found = *reinterpret_cast<const Cursor*>(reinterpret_cast<const char*>(cursors) + offset);
+    const auto& found =
+        *reinterpret_cast<const Cursor*>(reinterpret_cast<const char*>(cursors) + offset);
     return reinterpret_cast<T*>(found.base + column * found.column_step);
   }
   template <typename T = float>
@@ -47,7 +48,18 @@ INGOT_INLINE void update(Chunk& x, Function function) {
 }
 
 INGOT_INLINE void store_lanes(float* address, const Chunk& x) {
-  unroll<kChunkVectors>([&](int i) INGOT_INLINE_LAMBDA { x[i].store_unaligned(address + i * kLanes); });
+  unroll<kChunkVectors>([&](int i)
+                            INGOT_INLINE_LAMBDA { x[i].store_unaligned(address + i * kLanes); });
+}
+
+/// Stores to a tensor, and asks for the lines that later chunks will go to.
+INGOT_INLINE void store_result(float* address, const Chunk& x) {
+  constexpr int kAhead = 256;
+  constexpr int kLine = 16;
+  unroll<kChunk / kLine>([&](int line) INGOT_INLINE_LAMBDA {
+    __builtin_prefetch(address + kAhead + line * kLine, 1);
+  });
+  store_lanes(address, x);
 }
 
 // A body has `run(place, x)` and `kOperands`. One that `is_rare` at some places has `run_rare` for
@@ -63,9 +75,9 @@ INGOT_INLINE void load_accumulator(const Place& place, Chunk& x) {
 }
 
 template <typename Body, bool kLoads, bool kStores, bool kRare = false>
-[[gnu::noinline]] void run_step(const Step* step, const Cursor* cursors, int64_t column, int64_t remaining,
-                                Register r0, Register r1, Register r2, Register r3, Register r4,
-                                Register r5, Register r6, Register r7) {
+[[gnu::noinline]] void run_step(const Step* step, const Cursor* cursors, int64_t column,
+                                int64_t remaining, Register r0, Register r1, Register r2,
+                                Register r3, Register r4, Register r5, Register r6, Register r7) {
   Chunk x = {r0, r1, r2, r3, r4, r5, r6, r7};
   const Place place{step, cursors, column, remaining, 0};
   if constexpr (kLoads) load_accumulator(place, x);
@@ -76,24 +88,31 @@ template <typename Body, bool kLoads, bool kStores, bool kRare = false>
       if (Body::is_rare(place, x)) [[unlikely]] {
         // Loading again frees the registers of the usual case sooner.
         if constexpr (kLoads) r0 = r1 = r2 = r3 = r4 = r5 = r6 = r7 = Floats(0.0F);
-        return run_step<Body, kLoads, kStores, true>(step, cursors, column, remaining, r0, r1, r2, r3, r4, r5, r6, r7);
+        return run_step<Body, kLoads, kStores, true>(step, cursors, column, remaining, r0, r1, r2,
+                                                     r3, r4, r5, r6, r7);
       }
     }
     Body::run(place, x);
   }
+  if (step->is_last) {
+    if constexpr (kStores) store_result(place.at(step->stores_to), x);
+    return;
+  }
   if constexpr (kStores) store_lanes(place.at(step->stores_to), x);
-  if (step->is_last) return;
-  reinterpret_cast<StepFunction>(step[1].code)(step + 1, cursors, column, remaining, x[0], x[1], x[2],
-                                               x[3], x[4], x[5], x[6], x[7]);
+  reinterpret_cast<StepFunction>(step[1].code)(step + 1, cursors, column, remaining, x[0], x[1],
+                                               x[2], x[3], x[4], x[5], x[6], x[7]);
 }
 
 // With the cursors copied to fixed places, the compiler can keep them in registers.
 template <typename Body, bool kLoads, bool kStores>
 void sweep(const Step& step, const Cursor* cursors, int64_t count, int64_t stride) {
   constexpr uint16_t kSize = sizeof(Cursor);
-  constexpr Step kFixed{nullptr, {0, kSize, 2 * kSize, 3 * kSize, 4 * kSize}, 5 * kSize, 6 * kSize, true, nullptr, nullptr};
+  constexpr Step kFixed{
+      nullptr, {0, kSize, 2 * kSize, 3 * kSize, 4 * kSize}, 5 * kSize, 6 * kSize, true, nullptr,
+      nullptr};
   Cursor own[Step::kMostOperands + 2];
-  unroll<Step::kMostOperands>([&](int i) INGOT_INLINE_LAMBDA { own[i] = cursors[step.operands[i] / kSize]; });
+  unroll<Step::kMostOperands>(
+      [&](int i) INGOT_INLINE_LAMBDA { own[i] = cursors[step.operands[i] / kSize]; });
   own[kFixed.loads_from / kSize] = cursors[step.loads_from / kSize];
   own[kFixed.stores_to / kSize] = cursors[step.stores_to / kSize];
   for (int64_t column = 0; count > 0; --count, column += stride) {
@@ -103,24 +122,33 @@ void sweep(const Step& step, const Cursor* cursors, int64_t count, int64_t strid
     if constexpr (kLoads) load_accumulator(place, x);
     if constexpr (HasRareCase<Body>) {
       if (Body::is_rare(place, x)) [[unlikely]] {
-        run_step<Body, kLoads, kStores, true>(&step, cursors, column, kChunk, zero, zero, zero, zero, zero, zero, zero, zero);
+        run_step<Body, kLoads, kStores, true>(&step, cursors, column, kChunk, zero, zero, zero,
+                                              zero, zero, zero, zero, zero);
         continue;
       }
     }
     Body::run(place, x);
-    if constexpr (kStores) store_lanes(place.at(kFixed.stores_to), x);
+    if constexpr (kStores) store_result(place.at(kFixed.stores_to), x);
   }
   leave_wide_registers();
 }
 
 /// Which forms of a body are worth their size, and whether it reads or writes memory by itself.
-enum Forms : uint8_t { kPlain = 0, kMayLoad = 1, kMayStore = 2, kAllForms = 3, kIsSource = 4, kIsSink = 8 };
+enum Forms : uint8_t {
+  kPlain = 0,
+  kMayLoad = 1,
+  kMayStore = 2,
+  kAllForms = 3,
+  kIsSource = 4,
+  kIsSink = 8
+};
 
 template <typename Body, bool kLoads, bool kStores>
 void add_form(Opcode& opcode) {
   constexpr int kForms = Body::kForms;
   if constexpr ((!kLoads || (kForms & kMayLoad) != 0) && (!kStores || (kForms & kMayStore) != 0)) {
-    opcode.forms[kLoads][kStores] = reinterpret_cast<StepCode>(static_cast<StepFunction>(run_step<Body, kLoads, kStores>));
+    opcode.forms[kLoads][kStores] =
+        reinterpret_cast<StepCode>(static_cast<StepFunction>(run_step<Body, kLoads, kStores>));
     if constexpr ((kLoads || (kForms & kIsSource) != 0) && (kStores || (kForms & kIsSink) != 0)) {
       opcode.sweeps[kLoads][kStores] = sweep<Body, kLoads, kStores>;
     }

@@ -54,16 +54,17 @@ INGOT_INLINE Floats any_logarithm(Floats x) {
                                         xsimd::select(tiny, Floats(-23.0F), Floats(0.0F)));
   const Floats zero_or_nan =
       xsimd::select(x == Floats(0.0F), Floats(-kInfinity), Floats(__builtin_nanf("")));
-  return xsimd::select(x > Floats(0.0F), xsimd::select(x < Floats(kInfinity), usual, x), zero_or_nan);
+  return xsimd::select(x > Floats(0.0F), xsimd::select(x < Floats(kInfinity), usual, x),
+                       zero_or_nan);
 }
 
 INGOT_INLINE Floats hyperbolic_tangent(Floats x) {
   const Floats size = xsimd::abs(x);
   const Floats square = x * x;
-  const Floats near = xsimd::fma(
-      size * square,
-      polynomial(square, -0.333332807F, 0.133314416F, -0.0537397154F, 0.020639088F, -0.00570498733F),
-      size);
+  const Floats near = xsimd::fma(size * square,
+                                 polynomial(square, -0.333332807F, 0.133314416F, -0.0537397154F,
+                                            0.020639088F, -0.00570498733F),
+                                 size);
   const Floats far = Floats(1.0F) - Floats(2.0F) / (exponential(size + size) + Floats(1.0F));
   return xsimd::select(size < Floats(0.625F), near, far) | sign_of(x);
 }

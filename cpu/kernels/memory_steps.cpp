@@ -38,7 +38,8 @@ auto with_reduction(Fn fn, DType::Kind lanes, Make make) {
     if (fn == Fn::Min) return make.template operator()<Fn::Min, Lanes>();
     return make.template operator()<Fn::Max, Lanes>();
   };
-  return lanes == DType::Float32 ? typed.template operator()<Floats>() : typed.template operator()<Ints>();
+  return lanes == DType::Float32 ? typed.template operator()<Floats>()
+                                 : typed.template operator()<Ints>();
 }
 
 const Opcode* fold_step(Fn fn, DType::Kind lanes, bool across_lanes) {
@@ -50,36 +51,49 @@ const Opcode* fold_step(Fn fn, DType::Kind lanes, bool across_lanes) {
 
 void fold_vectors(Fn fn, DType::Kind lanes, std::byte* vectors, int64_t count, std::byte* results) {
   with_reduction(fn, lanes, [&]<Fn kFn, typename Lanes>() {
-    fold_vectors_by<kFn, Lanes>(reinterpret_cast<float*>(vectors), count, reinterpret_cast<float*>(results));
+    fold_vectors_by<kFn, Lanes>(reinterpret_cast<float*>(vectors), count,
+                                reinterpret_cast<float*>(results));
   });
 }
 
 template <template <typename> typename Body, typename Bool>
 const Opcode* for_dtype(DType::Kind dtype) {
   switch (dtype) {
-    case DType::Bool: return opcode<Body<Bool>>();
-    case DType::Int8: return opcode<Body<int8_t>>();
-    case DType::UInt8: return opcode<Body<uint8_t>>();
-    case DType::Int16: return opcode<Body<int16_t>>();
-    case DType::UInt16: return opcode<Body<uint16_t>>();
-    case DType::Float16: return opcode<Body<float16>>();
-    case DType::BFloat16: return opcode<Body<bfloat16>>();
+    case DType::Bool:
+      return opcode<Body<Bool>>();
+    case DType::Int8:
+      return opcode<Body<int8_t>>();
+    case DType::UInt8:
+      return opcode<Body<uint8_t>>();
+    case DType::Int16:
+      return opcode<Body<int16_t>>();
+    case DType::UInt16:
+      return opcode<Body<uint16_t>>();
+    case DType::Float16:
+      return opcode<Body<float16>>();
+    case DType::BFloat16:
+      return opcode<Body<bfloat16>>();
     case DType::Int32:
     case DType::UInt32:
-    case DType::Float32: return opcode<Body<float>>();
-    default: return nullptr;
+    case DType::Float32:
+      return opcode<Body<float>>();
+    default:
+      return nullptr;
   }
 }
 
 const Opcode* load_step(DType::Kind dtype, Operand source) {
-  return source == Operand::Scalar ? for_dtype<LoadScalar, bool>(dtype) : for_dtype<LoadVector, bool>(dtype);
+  return source == Operand::Scalar ? for_dtype<LoadScalar, bool>(dtype)
+                                   : for_dtype<LoadVector, bool>(dtype);
 }
 
-void run(const Step* whole, const Step* partial, Cursor* cursors, int moving_cursors, int64_t rows, int64_t columns) {
-  const auto start = [&](const Step* program, int64_t column, int64_t remaining) INGOT_INLINE_LAMBDA {
+void run(const Step* whole, const Step* partial, Cursor* cursors, int moving_cursors, int64_t rows,
+         int64_t columns) {
+  const auto start = [&](const Step* program, int64_t column,
+                         int64_t remaining) INGOT_INLINE_LAMBDA {
     const Floats zero(0.0F);
-    reinterpret_cast<StepFunction>(program->code)(program, cursors, column, remaining, zero, zero, zero,
-                                                  zero, zero, zero, zero, zero);
+    reinterpret_cast<StepFunction>(program->code)(program, cursors, column, remaining, zero, zero,
+                                                  zero, zero, zero, zero, zero, zero);
   };
   const auto run_whole = [&](int64_t count, int64_t stride) INGOT_INLINE_LAMBDA {
     if (whole->sweep != nullptr) return whole->sweep(*whole, cursors, count, stride);
@@ -91,7 +105,9 @@ void run(const Step* whole, const Step* partial, Cursor* cursors, int moving_cur
   };
   if (columns <= kChunk && rows > 1) {
     // With one chunk in a row, the rows can stand in for the columns, and no cursor has to move.
-    const auto swap_steps = [](Cursor& cursor) { cursor = {cursor.base, cursor.column_step, cursor.row_step}; };
+    const auto swap_steps = [](Cursor& cursor) {
+      cursor = {cursor.base, cursor.column_step, cursor.row_step};
+    };
     each_moving(swap_steps);
     if (columns == kChunk) run_whole(rows, 1);
     for (int64_t row = 0; row < rows && columns < kChunk; ++row) start(partial, row, columns);

@@ -5,8 +5,9 @@ namespace {
 
 // A rare case of either must be one that the place alone decides, and the same for both.
 template <typename First, typename Second>
-struct Then : Takes<First::kOperands + Second::kOperands,
-                    (First::kForms & (kMayLoad | kIsSource)) | (Second::kForms & (kMayStore | kIsSink))> {
+struct Then
+    : Takes<First::kOperands + Second::kOperands,
+            (First::kForms & (kMayLoad | kIsSource)) | (Second::kForms & (kMayStore | kIsSink))> {
   INGOT_INLINE static Place second(Place place) {
     place.first_operand += First::kOperands;
     return place;
@@ -15,7 +16,8 @@ struct Then : Takes<First::kOperands + Second::kOperands,
     First::run(place, x);
     Second::run(second(place), x);
   }
-  INGOT_INLINE static bool is_rare(const Place& place, const Chunk& x) requires HasRareCase<Second> {
+  INGOT_INLINE static bool is_rare(const Place& place,
+                                   const Chunk& x) requires HasRareCase<Second> {
     return Second::is_rare(place, x);
   }
   INGOT_INLINE static void run_rare(const Place& place, Chunk& x) requires HasRareCase<Second> {
@@ -39,7 +41,8 @@ template <Fn kFn>
 using ByVector = Binary<kFn, Operand::Vector>;
 using FromScalar = Binary<Fn::Sub, Operand::Scalar, true>;
 using Square = Binary<Fn::Mul, Operand::Self>;
-using Affine = FusedMultiplyAdd<MultiplyAdd::Plain, Operand::Self, Operand::Scalar, Operand::Scalar>;
+using Affine =
+    FusedMultiplyAdd<MultiplyAdd::Plain, Operand::Self, Operand::Scalar, Operand::Scalar>;
 using Clamp = Then<ByScalar<Fn::Max>, ByScalar<Fn::Min>>;
 using SumEachLane = Fold<Fn::Add, false>;
 using SumAcrossLanes = Fold<Fn::Add, true>;
@@ -61,8 +64,8 @@ const OpcodePair* step_pairs() {
       pair<Affine, Clamp>(),
       pair<Affine, ByVector<Fn::Mul>>(),
       pair<Clamp, ByVector<Fn::Mul>>(),
- pair<Then<Affine, Clamp>, ByVector<Fn::Mul>>(),
- pair<Then<ByScalar<Fn::Add>, Reciprocal>, ByVector<Fn::Mul>>(),
+      pair<Then<Affine, Clamp>, ByVector<Fn::Mul>>(),
+      pair<Then<ByScalar<Fn::Add>, Reciprocal>, ByVector<Fn::Mul>>(),
       pair<ByVector<Fn::Add>, ByScalar<Fn::Max>>(),
       pair<ByVector<Fn::Sub>, ByScalar<Fn::Max>>(),
       pair<ByScalar<Fn::Add>, Reciprocal>(),

@@ -14,13 +14,18 @@ template <int kRows, int kVectors, bool kIndexed>
   const int64_t tiles = (product.rows - first) / kRows;
   const float* upcoming = product.weights + depth * kWidth;
   const int64_t lines_per_tile = first == 0 && tiles > 0 ? product.prefetch / (kLine * tiles) : 0;
-  const int64_t prefetch_step = lesser(lines_per_tile * kLine / depth + (lines_per_tile > 0), kLine);
+  const int64_t prefetch_step =
+      lesser(lines_per_tile * kLine / depth + (lines_per_tile > 0), kLine);
 
-  const auto column_of = [&](int v) INGOT_INLINE_LAMBDA { return v == kVectors - 1 ? product.last_vector : v * kLanes; };
+  const auto column_of = [&](int v) INGOT_INLINE_LAMBDA {
+    return v == kVectors - 1 ? product.last_vector : v * kLanes;
+  };
   for (int64_t count = 0; count < tiles; ++count, first += kRows) {
     const float* rows[kRows];
     Floats tile[kRows][kVectors];
-    unroll<kRows>([&](int m) INGOT_INLINE_LAMBDA { rows[m] = product.input + product.row_offsets[first + m]; });
+    unroll<kRows>([&](int m) INGOT_INLINE_LAMBDA {
+      rows[m] = product.input + product.row_offsets[first + m];
+    });
     start_tile(tile, product.output.finish, column_of);
     const float* weights = product.weights;
     int64_t k = 0;

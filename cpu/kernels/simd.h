@@ -46,7 +46,8 @@ template <int kCount, typename Body>
 INGOT_INLINE void unroll(Body&& body) {
   [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) INGOT_INLINE_LAMBDA {
     (body(std::integral_constant<int, kIndex>()), ...);
-  }(std::make_integer_sequence<int, kCount>());
+  }
+  (std::make_integer_sequence<int, kCount>());
 }
 
 /// Reinterprets the lanes' bits.
@@ -77,7 +78,8 @@ template <int kFirst>
 INGOT_INLINE Floats alternate_lanes(Floats a, Floats b) {
   return [&]<int... kLane>(std::integer_sequence<int, kLane...>) INGOT_INLINE_LAMBDA {
     return Floats(__builtin_shufflevector(a.data, b.data, (2 * kLane + kFirst)...));
-  }(std::make_integer_sequence<int, kLanes>());
+  }
+  (std::make_integer_sequence<int, kLanes>());
 }
 
 /// `memcpy` for short runs, with no call. The last move overlaps the one before.
@@ -117,7 +119,8 @@ INGOT_INLINE void update_tile(Floats (&tile)[kRows][kVectors], Function function
 
 /// Starts a tile of sums from the bias, or from zero. `finish_tile` leaves the bias to its caller.
 template <int kRows, int kVectors, typename ColumnOf>
-INGOT_INLINE void start_tile(Floats (&tile)[kRows][kVectors], const Finish& finish, ColumnOf column_of) {
+INGOT_INLINE void start_tile(Floats (&tile)[kRows][kVectors], const Finish& finish,
+                             ColumnOf column_of) {
   unroll<kVectors>([&](int v) INGOT_INLINE_LAMBDA {
     const Floats start = finish.bias != nullptr ? load(finish.bias + column_of(v)) : Floats(0.0F);
     unroll<kRows>([&](int m) INGOT_INLINE_LAMBDA { tile[m][v] = start; });
@@ -144,7 +147,7 @@ INGOT_INLINE void finish_tile(Floats (&tile)[kRows][kVectors], const Output& out
       row += pitch;
     });
   };
-  
+
   by_channel(finish.scale, [](Floats x, Floats value) INGOT_INLINE_LAMBDA { return x * value; });
   by_channel(finish.shift, [](Floats x, Floats value) INGOT_INLINE_LAMBDA { return x + value; });
   if (finish.residual != nullptr) {

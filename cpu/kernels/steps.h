@@ -52,7 +52,9 @@ struct Store : Takes<1, kMayLoad | kIsSink> {
       store_narrowed(data + 4 * kLanes, whole(4), whole(5), whole(6), whole(7));
     }
   }
-  INGOT_INLINE static bool is_rare(const Place& place, const Chunk& /*x*/) { return place.remaining < kChunk; }
+  INGOT_INLINE static bool is_rare(const Place& place, const Chunk& /*x*/) {
+    return place.remaining < kChunk;
+  }
   INGOT_INLINE static void run(const Place& place, Chunk& x) { write(place.operand(0), x); }
   INGOT_INLINE static void run_rare(const Place& place, Chunk& x) {
     Chunk whole;
@@ -132,7 +134,8 @@ struct SaturateAndStore : Takes<1, kMayLoad | kIsSink> {
 /// 1 or 0 in each lane.
 template <typename Lanes>
 INGOT_INLINE Floats truth(typename Lanes::batch_bool_type condition) {
-  return bits_as<Floats>(xsimd::select(condition, bits_as<Lanes>(Ints(1)), bits_as<Lanes>(Ints(0))));
+  return bits_as<Floats>(
+      xsimd::select(condition, bits_as<Lanes>(Ints(1)), bits_as<Lanes>(Ints(0))));
 }
 
 /// The two-operand functions that lanes of this type have.
@@ -144,8 +147,10 @@ INGOT_INLINE Floats combine(Floats left, Floats right) {
   if constexpr (kFn == Fn::Sub) return bits_as<Floats>(a - b);
   if constexpr (kFn == Fn::Mul) return bits_as<Floats>(a * b);
   if constexpr (kFn == Fn::Div) return left / right;
-  if constexpr (kFn == Fn::Min) return kIsFloat<Lanes> ? minimum(left, right) : bits_as<Floats>(xsimd::min(a, b));
-  if constexpr (kFn == Fn::Max) return kIsFloat<Lanes> ? maximum(left, right) : bits_as<Floats>(xsimd::max(a, b));
+  if constexpr (kFn == Fn::Min)
+    return kIsFloat<Lanes> ? minimum(left, right) : bits_as<Floats>(xsimd::min(a, b));
+  if constexpr (kFn == Fn::Max)
+    return kIsFloat<Lanes> ? maximum(left, right) : bits_as<Floats>(xsimd::max(a, b));
   if constexpr (kFn == Fn::Equal) return truth<Lanes>(a == b);
   if constexpr (kFn == Fn::NotEqual) return truth<Lanes>(~(a == b));
   if constexpr (kFn == Fn::Less) return truth<Lanes>(a < b);
@@ -156,10 +161,13 @@ INGOT_INLINE Floats combine(Floats left, Floats right) {
 }
 
 template <Fn kFn, Operand kOther, bool kReversed = false, typename Lanes = Floats>
-struct Binary : Takes<1, !kIsFloat<Lanes> ? kPlain : is_comparison(kFn) ? kMayLoad : kAllForms> {
+struct Binary : Takes<1, !kIsFloat<Lanes>     ? kPlain
+                         : is_comparison(kFn) ? kMayLoad
+                                              : kAllForms> {
   INGOT_INLINE static void run(const Place& place, Chunk& x) {
     const Source<kOther> other(place, 0, x);
-    if constexpr (kIsFloat<Lanes> && kOther == Operand::Scalar && (kFn == Fn::Min || kFn == Fn::Max)) {
+    if constexpr (kIsFloat<Lanes> && kOther == Operand::Scalar &&
+                  (kFn == Fn::Min || kFn == Fn::Max)) {
       // Against a scalar that is not NaN, each is one instruction.
       if (__builtin_isnan(place.scalar(0))) [[unlikely]] {
         update(x, [&](int) INGOT_INLINE_LAMBDA { return other[0]; });
@@ -169,7 +177,8 @@ struct Binary : Takes<1, !kIsFloat<Lanes> ? kPlain : is_comparison(kFn) ? kMayLo
       });
     } else {
       update(x, [&](int i) INGOT_INLINE_LAMBDA {
-        return kReversed ? combine<kFn, Lanes>(other[i], x[i]) : combine<kFn, Lanes>(x[i], other[i]);
+        return kReversed ? combine<kFn, Lanes>(other[i], x[i])
+                         : combine<kFn, Lanes>(x[i], other[i]);
       });
     }
   }
@@ -218,7 +227,8 @@ struct Fold : Takes<1, kMayLoad | kIsSink> {
   INGOT_INLINE static void run(const Place& place, const Chunk& x) {
     float* totals = place.operand(0);
     if constexpr (kAcrossLanes) {
-      const Floats all = fold(fold(fold(x[0], x[1]), fold(x[2], x[3])), fold(fold(x[4], x[5]), fold(x[6], x[7])));
+      const Floats all =
+          fold(fold(fold(x[0], x[1]), fold(x[2], x[3])), fold(fold(x[4], x[5]), fold(x[6], x[7])));
       fold(all, load(totals)).store_unaligned(totals);
     } else {
       unroll<kChunkVectors>([&](int i) INGOT_INLINE_LAMBDA {
@@ -226,7 +236,9 @@ struct Fold : Takes<1, kMayLoad | kIsSink> {
       });
     }
   }
-  INGOT_INLINE static bool is_rare(const Place& place, const Chunk& /*x*/) { return place.remaining < kChunk; }
+  INGOT_INLINE static bool is_rare(const Place& place, const Chunk& /*x*/) {
+    return place.remaining < kChunk;
+  }
   INGOT_INLINE static void run_rare(const Place& place, const Chunk& x) {
     static constexpr int32_t kNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     Chunk inside;

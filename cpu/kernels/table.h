@@ -95,9 +95,12 @@ struct StepTable {
 
   /// Runs `whole` on each row's full chunks, and `partial` on what is left of it. Only the first
   /// `moving_cursors` cursors change from row to row.
-  void (*run)(const Step* whole, const Step* partial, Cursor* cursors, int moving_cursors, int64_t rows, int64_t columns);
-  /// Folds each of `count` vectors to one lane of `results`, and sets it back to the fold's identity.
-  void (*fold_vectors)(Fn fn, DType::Kind lanes, std::byte* vectors, int64_t count, std::byte* results);
+  void (*run)(const Step* whole, const Step* partial, Cursor* cursors, int moving_cursors,
+              int64_t rows, int64_t columns);
+  /// Folds each of `count` vectors to one lane of `results`, and sets it back to the fold's
+  /// identity.
+  void (*fold_vectors)(Fn fn, DType::Kind lanes, std::byte* vectors, int64_t count,
+                       std::byte* results);
 };
 
 /// Rows and columns in memory, with strides in elements.

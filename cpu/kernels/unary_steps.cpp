@@ -21,7 +21,8 @@ template <typename T>
 INGOT_INLINE Floats wrap(Floats x) {
   constexpr int kBits = 8 * sizeof(T);
   const Ints whole = bits_as<Ints>(x);
-  return bits_as<Floats>(T(-1) < 0 ? (whole << (32 - kBits)) >> (32 - kBits) : whole & Ints((1 << kBits) - 1));
+  return bits_as<Floats>(T(-1) < 0 ? (whole << (32 - kBits)) >> (32 - kBits)
+                                   : whole & Ints((1 << kBits) - 1));
 }
 
 template <typename T>
@@ -34,16 +35,26 @@ const Opcode* narrowing(bool from_float) {
 const Opcode* cast_step(DType::Kind lanes, DType::Kind to) {
   const bool from_float = lanes == DType::Float32;
   switch (to) {
-    case DType::Bool: return from_float ? opcode<Each<is_not_zero<Floats>>>() : opcode<Each<is_not_zero<Ints>>>();
-    case DType::Int8: return narrowing<int8_t>(from_float);
-    case DType::UInt8: return narrowing<uint8_t>(from_float);
-    case DType::Int16: return narrowing<int16_t>(from_float);
-    case DType::UInt16: return narrowing<uint16_t>(from_float);
-    case DType::Int32: return from_float ? opcode<Each<float_to_int<int32_t>, kAllForms>>() : nullptr;
-    case DType::Float16: return from_float ? opcode<Each<round_to_float16>>() : nullptr;
-    case DType::BFloat16: return from_float ? opcode<Each<round_to_bfloat16>>() : nullptr;
-    case DType::Float32: return lanes == DType::Int32 ? opcode<IntToFloat>() : nullptr;
-    default: return nullptr;
+    case DType::Bool:
+      return from_float ? opcode<Each<is_not_zero<Floats>>>() : opcode<Each<is_not_zero<Ints>>>();
+    case DType::Int8:
+      return narrowing<int8_t>(from_float);
+    case DType::UInt8:
+      return narrowing<uint8_t>(from_float);
+    case DType::Int16:
+      return narrowing<int16_t>(from_float);
+    case DType::UInt16:
+      return narrowing<uint16_t>(from_float);
+    case DType::Int32:
+      return from_float ? opcode<Each<float_to_int<int32_t>, kAllForms>>() : nullptr;
+    case DType::Float16:
+      return from_float ? opcode<Each<round_to_float16>>() : nullptr;
+    case DType::BFloat16:
+      return from_float ? opcode<Each<round_to_bfloat16>>() : nullptr;
+    case DType::Float32:
+      return lanes == DType::Int32 ? opcode<IntToFloat>() : nullptr;
+    default:
+      return nullptr;
   }
 }
 
@@ -53,21 +64,36 @@ const Opcode* unary_step(Fn fn, DType::Kind lanes) {
     return fn == Fn::Abs && lanes == DType::Int32 ? opcode<Each<absolute_int>>() : nullptr;
   }
   switch (fn) {
-    case Fn::Neg: return opcode<Each<negate, kMayLoad>>();
-    case Fn::Abs: return opcode<Each<absolute, kAllForms>>();
-    case Fn::RoundEven: return opcode<Each<round_to_whole<0>>>();
-    case Fn::Floor: return opcode<Each<round_to_whole<1>>>();
-    case Fn::Ceil: return opcode<Each<round_to_whole<2>>>();
-    case Fn::Trunc: return opcode<Each<round_to_whole<3>>>();
-    case Fn::RoundAway: return opcode<Each<round_away>>();
-    case Fn::Sqrt: return opcode<Each<square_root, kAllForms>>();
-    case Fn::Exp: return opcode<Exponential>();
-    case Fn::Log: return opcode<Logarithm>();
-    case Fn::Sin: return opcode<Each<sine>>();
-    case Fn::Cos: return opcode<Each<cosine>>();
-    case Fn::Tanh: return opcode<Each<hyperbolic_tangent>>();
-    case Fn::Erf: return opcode<Each<error_function>>();
-    default: return nullptr;
+    case Fn::Neg:
+      return opcode<Each<negate, kMayLoad>>();
+    case Fn::Abs:
+      return opcode<Each<absolute, kAllForms>>();
+    case Fn::RoundEven:
+      return opcode<Each<round_to_whole<0>>>();
+    case Fn::Floor:
+      return opcode<Each<round_to_whole<1>>>();
+    case Fn::Ceil:
+      return opcode<Each<round_to_whole<2>>>();
+    case Fn::Trunc:
+      return opcode<Each<round_to_whole<3>>>();
+    case Fn::RoundAway:
+      return opcode<Each<round_away>>();
+    case Fn::Sqrt:
+      return opcode<Each<square_root, kAllForms>>();
+    case Fn::Exp:
+      return opcode<Exponential>();
+    case Fn::Log:
+      return opcode<Logarithm>();
+    case Fn::Sin:
+      return opcode<Each<sine>>();
+    case Fn::Cos:
+      return opcode<Each<cosine>>();
+    case Fn::Tanh:
+      return opcode<Each<hyperbolic_tangent>>();
+    case Fn::Erf:
+      return opcode<Each<error_function>>();
+    default:
+      return nullptr;
   }
 }
 

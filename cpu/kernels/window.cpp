@@ -64,7 +64,8 @@ INGOT_INLINE void add_any_row(Pixels& totals, const float* input, const WindowRo
 // that is not padding, of which there are `rows`. A `kWidth` of 0 stands for any window.
 template <WindowKind kKind, int kWidth, int kStride, bool kEdge>
 [[gnu::noinline]] void run_group(const WindowRows& job, const float* input, int64_t first_tap,
-                                 int64_t rows, Columns columns, int64_t first_pixel, int64_t pixels) {
+                                 int64_t rows, Columns columns, int64_t first_pixel,
+                                 int64_t pixels) {
   const int64_t channels = job.input.channels;
   const int64_t pixel_pitch = job.input.pixel_pitch;
   const int64_t row_pitch = job.input.row_pitch * job.dilation.y;
@@ -75,7 +76,8 @@ template <WindowKind kKind, int kWidth, int kStride, bool kEdge>
     Pixels totals;
     const auto column_of = [&](int) INGOT_INLINE_LAMBDA { return channel; };
     if constexpr (kKind == WindowKind::Max) {
-      unroll<kPixels>([&](int pixel) INGOT_INLINE_LAMBDA { totals[pixel][0] = Floats(-kInfinity); });
+      unroll<kPixels>([&](int pixel)
+                          INGOT_INLINE_LAMBDA { totals[pixel][0] = Floats(-kInfinity); });
     } else {
       start_tile(totals, job.output.finish, column_of);
     }
@@ -91,8 +93,7 @@ template <WindowKind kKind, int kWidth, int kStride, bool kEdge>
         add_any_row<kKind>(totals, line, job, weights, columns);
       }
     }
-    finish_tile(totals, job.output, first_pixel, kEdge ? pixels : kPixels,
-                column_of);
+    finish_tile(totals, job.output, first_pixel, kEdge ? pixels : kPixels, column_of);
   }
 }
 
@@ -110,7 +111,8 @@ void run_rows(const WindowRows& job) {
     for (int64_t x = 0; x < job.width; x += kPixels) {
       const int64_t pixels = lesser<int64_t>(kPixels, job.width - x);
       const int64_t left = x * job.stride.x - job.pad.x;
-      const Columns columns{greater<int64_t>(-left, 0), lesser(span_of(pixels), picture.width - left)};
+      const Columns columns{greater<int64_t>(-left, 0),
+                            lesser(span_of(pixels), picture.width - left)};
       const int64_t rows = columns.begin < columns.end ? end_tap - first_tap : 0;
       const float* input = picture.data;
       if (rows > 0) {

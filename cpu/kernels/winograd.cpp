@@ -65,13 +65,14 @@ INGOT_INLINE void for_each_tile(const TileRun& tiles, Visit visit) {
 }
 
 template <int kSide, bool kEdge>
-[[gnu::noinline]] void transform_tile(const Picture& input, int64_t top, int64_t left, float* points,
-                                      int64_t point_pitch) {
+[[gnu::noinline]] void transform_tile(const Picture& input, int64_t top, int64_t left,
+                                      float* points, int64_t point_pitch) {
   const int64_t row_pitch = input.row_pitch;
   const int64_t pixel_pitch = input.pixel_pitch;
   const int64_t channels = input.channels;
   uint32_t rows_inside = 0;
-  for (int y = 0; y < kSide; ++y) rows_inside |= (top + y >= 0 && top + y < input.height ? 1U : 0U) << y;
+  for (int y = 0; y < kSide; ++y)
+    rows_inside |= (top + y >= 0 && top + y < input.height ? 1U : 0U) << y;
   const int64_t corner = (top - input.first_row) * row_pitch + left * pixel_pitch;
   for (int64_t next = 0; next < channels; next += kLanes) {
     const int64_t channel = lesser(next, channels - kLanes);
@@ -107,9 +108,11 @@ void transform_input(const Picture& input, Extent2d pad, const TileRun& tiles) {
   for_each_tile(tiles, [&](int64_t index, int64_t y, int64_t x) {
     const int64_t top = y - pad.y;
     const int64_t left = x - pad.x;
-    const bool inside = top >= 0 && left >= 0 && top + kSide <= input.height && left + kSide <= input.width;
-    (inside ? transform_tile<kSide, false> : transform_tile<kSide, true>)(
-        input, top, left, tiles.data + index * tiles.tile_pitch, tiles.point_pitch);
+    const bool inside =
+        top >= 0 && left >= 0 && top + kSide <= input.height && left + kSide <= input.width;
+    (inside ? transform_tile<kSide, false>
+            : transform_tile<kSide, true>)(input, top, left, tiles.data + index * tiles.tile_pitch,
+                                           tiles.point_pitch);
   });
 }
 
@@ -130,7 +133,8 @@ void transform_output(const TileRun& tiles, int vectors, int64_t last_vector, in
 #pragma GCC unroll 1
       for (int x = 0; x < kSide; ++x) {
         Floats column[kSide];
-        unroll<kSide>([&](int y) INGOT_INLINE_LAMBDA { column[y] = load(points + (y * kSide + x) * pitch); });
+        unroll<kSide>(
+            [&](int y) INGOT_INLINE_LAMBDA { column[y] = load(points + (y * kSide + x) * pitch); });
         from_points(column, columns[x]);
       }
       const int64_t rows = lesser<int64_t>(kSize, extent.y - top);
@@ -156,7 +160,8 @@ void winograd_input(const Picture& input, Extent2d pad, const TileRun& tiles) {
 
 void winograd_output(const TileRun& tiles, int vectors, int64_t last_vector, int64_t first_row,
                      const Output& output) {
-  (tiles.size == 4 ? transform_output<4> : transform_output<2>)(tiles, vectors, last_vector, first_row, output);
+  (tiles.size == 4 ? transform_output<4> : transform_output<2>)(tiles, vectors, last_vector,
+                                                                first_row, output);
 }
 
 }  // namespace ingot::cpu::INGOT_ISA

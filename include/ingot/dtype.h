@@ -96,19 +96,32 @@ constexpr DType dtype_of() {
 template <typename Visitor>
 decltype(auto) visit_dtype(DType dtype, Visitor&& visitor) {
   switch (dtype) {
-    case DType::Bool: return visitor(bool{});
-    case DType::Int8: return visitor(int8_t{});
-    case DType::Int16: return visitor(int16_t{});
-    case DType::Int32: return visitor(int32_t{});
-    case DType::Int64: return visitor(int64_t{});
-    case DType::UInt8: return visitor(uint8_t{});
-    case DType::UInt16: return visitor(uint16_t{});
-    case DType::UInt32: return visitor(uint32_t{});
-    case DType::UInt64: return visitor(uint64_t{});
-    case DType::Float16: return visitor(float16{});
-    case DType::BFloat16: return visitor(bfloat16{});
-    case DType::Float32: return visitor(float{});
-    case DType::Float64: break;
+    case DType::Bool:
+      return visitor(bool{});
+    case DType::Int8:
+      return visitor(int8_t{});
+    case DType::Int16:
+      return visitor(int16_t{});
+    case DType::Int32:
+      return visitor(int32_t{});
+    case DType::Int64:
+      return visitor(int64_t{});
+    case DType::UInt8:
+      return visitor(uint8_t{});
+    case DType::UInt16:
+      return visitor(uint16_t{});
+    case DType::UInt32:
+      return visitor(uint32_t{});
+    case DType::UInt64:
+      return visitor(uint64_t{});
+    case DType::Float16:
+      return visitor(float16{});
+    case DType::BFloat16:
+      return visitor(bfloat16{});
+    case DType::Float32:
+      return visitor(float{});
+    case DType::Float64:
+      break;
   }
   return visitor(double{});
 }

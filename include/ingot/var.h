@@ -152,14 +152,14 @@ Var operator*(const Var& a, const Var& b);
 Var operator/(const Var& a, const Var& b);
 
 // These are templates so that a literal 0 is a number, and not a null `Var`.
-#define INGOT_SCALAR_OPERATOR(op)                                        \
-  template <typename T>                                                  \
-  requires std::is_arithmetic_v<T> Var operator op(const Var& a, T b) {  \
-    return a op scalar_like(a, b);                                       \
-  }                                                                      \
-  template <typename T>                                                  \
-  requires std::is_arithmetic_v<T> Var operator op(T a, const Var& b) {  \
-    return scalar_like(b, a) op b;                                       \
+#define INGOT_SCALAR_OPERATOR(op)                                       \
+  template <typename T>                                                 \
+  requires std::is_arithmetic_v<T> Var operator op(const Var& a, T b) { \
+    return a op scalar_like(a, b);                                      \
+  }                                                                     \
+  template <typename T>                                                 \
+  requires std::is_arithmetic_v<T> Var operator op(T a, const Var& b) { \
+    return scalar_like(b, a) op b;                                      \
   }
 INGOT_SCALAR_OPERATOR(+)
 INGOT_SCALAR_OPERATOR(-)

@@ -9,11 +9,14 @@ namespace {
 
 using Outputs = std::vector<Var>;
 
-Var random(const Shape& shape, uint64_t seed = 0) { return random_tensor(shape, DType::Float32, seed); }
+Var random(const Shape& shape, uint64_t seed = 0) {
+  return random_tensor(shape, DType::Float32, seed);
+}
 Var weights(const Shape& shape, uint64_t seed = 1) { return as_constant(random(shape, seed)); }
 
 Var conv(const Var& x, int64_t filters, int64_t size, int64_t groups = 1) {
-  return call("conv2d", {x, weights({filters, x->shape()[1] / groups, size, size}), weights({filters})},
+  return call("conv2d",
+              {x, weights({filters, x->shape()[1] / groups, size, size}), weights({filters})},
               {{"pads", size / 2}, {"groups", groups}});
 }
 
@@ -44,7 +47,9 @@ INGOT_TEST("backend/fusion/maps_casts_and_views") {
     return Outputs{_Cast<int8_t>(_Round(_Cast<float>(frame) * 0.5F - 3.0F))};
   });
   // Strides alone cannot express this reshape, but a loop with one more axis can.
-  expect_plan(1, 0, [] { return Outputs{_Reshape(_Transpose(random({6, 70}) + 1, {1, 0}), {-1}) * 2}; });
+  expect_plan(1, 0, [] {
+    return Outputs{_Reshape(_Transpose(random({6, 70}) + 1, {1, 0}), {-1}) * 2};
+  });
 }
 
 INGOT_TEST("backend/fusion/outputs_share_one_loop") {
@@ -59,24 +64,36 @@ INGOT_TEST("backend/fusion/outputs_share_one_loop") {
 }
 
 INGOT_TEST("backend/fusion/index_maps_ride_on_loads") {
-  expect_plan(1, 0, [] { return Outputs{_Concat({random({4, 70}) * 2, _Exp(random({4, 9}, 1))}, 1) + 1}; });
-  expect_plan(1, 0, [] { return Outputs{call("pad", {random({20, 70}) * 2}, {{"pads", {1, 2, 3, 4}}}) + 1}; });
-  expect_plan(1, 0, [] { return Outputs{call("gather", {random({9, 70}), tensor<int>({3}, {8, 0, -2})}) * 2}; });
+  expect_plan(1, 0, [] {
+    return Outputs{_Concat({random({4, 70}) * 2, _Exp(random({4, 9}, 1))}, 1) + 1};
+  });
+  expect_plan(1, 0, [] {
+    return Outputs{call("pad", {random({20, 70}) * 2}, {{"pads", {1, 2, 3, 4}}}) + 1};
+  });
+  expect_plan(1, 0, [] {
+    return Outputs{call("gather", {random({9, 70}), tensor<int>({3}, {8, 0, -2})}) * 2};
+  });
 }
 
 INGOT_TEST("backend/fusion/a_view_past_strides_is_copied_once") {
-  expect_plan(1, 0, [] { return Outputs{_Reshape(_Transpose(random({6, 4}), {1, 0}), {2, 12}) + 1}; });
-  const Var tangled = _Transpose(_Reshape(_Transpose(random({300, 700}), {1, 0}), {300, 700}), {1, 0});
+  expect_plan(1, 0, [] {
+    return Outputs{_Reshape(_Transpose(random({6, 4}), {1, 0}), {2, 12}) + 1};
+  });
+  const Var tangled =
+      _Transpose(_Reshape(_Transpose(random({300, 700}), {1, 0}), {300, 700}), {1, 0});
   const Scope scope({.fuse = true});
   const Plan plan = explain({tangled + 1});
   check(plan.kernels.size() == 2 && plan.kernels[0].kind == "copy", to_string(plan));
 }
 
 INGOT_TEST("backend/fusion/row_reductions_store_nothing") {
-  expect_plan(1, 0, [] { return Outputs{_Softmax(random({3, 100, 333}) * 0.125F + random({333}, 1), -1)}; });
+  expect_plan(1, 0, [] {
+    return Outputs{_Softmax(random({3, 100, 333}) * 0.125F + random({333}, 1), -1)};
+  });
   expect_plan(1, 0, [] { return Outputs{_Softmax(random({1, 21, 70, 90}), 1)}; });
   expect_plan(1, 0, [] {
-    return Outputs{call("layer_norm", {random({200, 384}) + random({200, 384}, 1), weights({384}), weights({384}, 2)})};
+    return Outputs{call("layer_norm", {random({200, 384}) + random({200, 384}, 1), weights({384}),
+                                       weights({384}, 2)})};
   });
   expect_plan(1, 0, [] {
     const Var offsets = random({500, 1, 20}) - random({33, 20}, 1);
@@ -85,12 +102,19 @@ INGOT_TEST("backend/fusion/row_reductions_store_nothing") {
 }
 
 INGOT_TEST("backend/fusion/products_take_any_epilogue") {
-  expect_plan(1, 0, [] { return Outputs{_Relu(conv(random({1, 5, 9, 9}), 24, 3) + random({1, 24, 9, 9}, 2))}; });
-  expect_plan(1, 0, [] { return Outputs{call("hard_swish", {conv(random({2, 24, 9, 9}), 24, 5, 24)})}; });
-  expect_plan(1, 0, [] { return Outputs{call("gelu", {_MatMul(random({20, 30}), random({30, 40}, 1)) + weights({40})})}; });
+  expect_plan(1, 0, [] {
+    return Outputs{_Relu(conv(random({1, 5, 9, 9}), 24, 3) + random({1, 24, 9, 9}, 2))};
+  });
+  expect_plan(1, 0, [] {
+    return Outputs{call("hard_swish", {conv(random({2, 24, 9, 9}), 24, 5, 24)})};
+  });
+  expect_plan(1, 0, [] {
+    return Outputs{call("gelu", {_MatMul(random({20, 30}), random({30, 40}, 1)) + weights({40})})};
+  });
   expect_plan(1, 0, [] {
     const Var padded = call("pad", {random({1, 9, 9, 8})}, {{"pads", {0, 0, 1, 0, 0, 1, 2, 0}}});
-    return Outputs{call("conv2d", {padded, weights({16, 8, 3, 3})}, {{"layout", "NHWC"}, {"strides", 2}})};
+    return Outputs{
+        call("conv2d", {padded, weights({16, 8, 3, 3})}, {{"layout", "NHWC"}, {"strides", 2}})};
   });
 }
 
@@ -113,7 +137,8 @@ INGOT_TEST("backend/fusion/constants_fold") {
   expect_plan(1, 0, [] {
     const Var variance = as_constant(random({24}) + 2);
     const Var y = conv(random({1, 8, 9, 9}), 24, 1);
-    return Outputs{call("batch_norm", {y, weights({24}, 2), weights({24}, 3), weights({24}, 4), variance})};
+    return Outputs{
+        call("batch_norm", {y, weights({24}, 2), weights({24}, 3), weights({24}, 4), variance})};
   });
 }
 

@@ -28,7 +28,8 @@ int64_t growth_during(const std::function<void()>& action) {
   return bytes_in_use() - before;
 }
 
-void expect_growth_below(int64_t limit, const std::function<void()>& action, Location location = Location::here()) {
+void expect_growth_below(int64_t limit, const std::function<void()>& action,
+                         Location location = Location::here()) {
   const int64_t growth = growth_during(action);
   check(growth < limit, "memory grew by " + std::to_string(growth) + " bytes", location);
 }
@@ -47,7 +48,8 @@ void run_at_length(const Module& net, int64_t rows) {
   const Var x = make_input({rows, side}, DType::Float32);
   std::fill_n(x->writeMap<float>(), rows * side, 2.0F);
   const Var y = net({x})[0];
-  check(y->readMap<float>()[rows * side - 1] == 2.0F * static_cast<float>(side), "the product is right");
+  check(y->readMap<float>()[rows * side - 1] == 2.0F * static_cast<float>(side),
+        "the product is right");
 }
 
 INGOT_OP_TEST("backend/plans/graphs_that_differ_only_in_constants") {
@@ -86,7 +88,8 @@ INGOT_TEST("backend/memory/levels_off_over_expressions") {
   expect_growth_below(1 << 20, [&] {
     for (int round = 0; round < 100000; ++round) {
       const Var y = x * static_cast<float>(round) + 1;
-      if (y->readMap<float>()[11] != 3.0F * static_cast<float>(round) + 1) check(false, "a wrong value");
+      if (y->readMap<float>()[11] != 3.0F * static_cast<float>(round) + 1)
+        check(false, "a wrong value");
     }
   });
 }

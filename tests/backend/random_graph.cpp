@@ -47,7 +47,9 @@ class Generator {
   }
 
   // The engine's numbers, unlike a distribution's, are the same in every standard library.
-  int64_t between(int64_t low, int64_t high) { return low + static_cast<int64_t>(random_() % (high - low + 1)); }
+  int64_t between(int64_t low, int64_t high) {
+    return low + static_cast<int64_t>(random_() % (high - low + 1));
+  }
   bool one_in(int count) { return between(1, count) == 1; }
   template <typename T>
   T one_of(std::initializer_list<T> choices) {
@@ -55,12 +57,15 @@ class Generator {
   }
   int axis_of(const Item& x) { return static_cast<int>(between(0, x.rank() - 1)); }
   Item pick() { return one_in(3) ? items_[between(0, std::ssize(items_) - 1)] : items_.back(); }
-  DType dtype() { return one_in(2) ? DType::Float32 : static_cast<DType::Kind>(between(1, DType::kCount - 1)); }
+  DType dtype() {
+    return one_in(2) ? DType::Float32 : static_cast<DType::Kind>(between(1, DType::kCount - 1));
+  }
 
   Shape shape(int64_t rank) {
     Shape extents;
     for (int64_t room = most_; std::ssize(extents) < rank;) {
-      const int64_t extent = one_in(3) ? one_of({1, 8, 16, 24, 63, 64, 65, 128, 130}) : between(1, one_in(3) ? room : 12);
+      const int64_t extent = one_in(3) ? one_of({1, 8, 16, 24, 63, 64, 65, 128, 130})
+                                       : between(1, one_in(3) ? room : 12);
       extents.insert(extents.begin() + between(0, std::ssize(extents)), std::min(extent, room));
       room = std::max<int64_t>(room / extent, 1);
     }
@@ -84,16 +89,19 @@ class Generator {
     const Item other = pick();
     Shape extents = x.shape();
     const auto fits = [](int64_t a, int64_t b) { return a == b || a == 1; };
-    if (other.dtype() == x.dtype() && other.rank() == x.rank() && std::ranges::equal(other.shape(), extents, fits)) {
+    if (other.dtype() == x.dtype() && other.rank() == x.rank() &&
+        std::ranges::equal(other.shape(), extents, fits)) {
       return other;
     }
-    for (int64_t& extent : extents) extent = one_in(3) ? 1 : extent == 1 && one_in(4) ? between(2, 9) : extent;
+    for (int64_t& extent : extents)
+      extent = one_in(3) ? 1 : extent == 1 && one_in(4) ? between(2, 9) : extent;
     return operand(one_in(6) ? Shape() : extents, x.dtype());
   }
 
   Item cast(const Item& x, DType type) {
     const Item source = x.dtype().is_float() || !type.is_float() ? x : small(x);
-    return {call("cast", {source.var}, {{"dtype", type}}), type.is_float() ? source.bound : kInexact};
+    return {call("cast", {source.var}, {{"dtype", type}}),
+            type.is_float() ? source.bound : kInexact};
   }
   Item small(const Item& x) {
     if (x.dtype().is_float() && x.bound <= 6) return x;
@@ -105,35 +113,52 @@ class Generator {
 
   Item apply(const Item& x) {
     switch (between(0, x.rank() == 0 ? 5 : 17)) {
-      case 0: return cast(x, dtype());
-      case 1: return unary(x);
+      case 0:
+        return cast(x, dtype());
+      case 1:
+        return unary(x);
       case 2:
       case 3:
-      case 4: return binary(x);
-      case 5: return select(x);
-      case 6: return transpose(x);
-      case 7: return regroup(x);
-      case 8: return slice(x);
-      case 9: return concat(x);
-      case 10: return pad(x);
-      case 11: return gather(x);
+      case 4:
+        return binary(x);
+      case 5:
+        return select(x);
+      case 6:
+        return transpose(x);
+      case 7:
+        return regroup(x);
+      case 8:
+        return slice(x);
+      case 9:
+        return concat(x);
+      case 10:
+        return pad(x);
+      case 11:
+        return gather(x);
       case 12:
-      case 13: return reduce(x);
-      case 14: return matmul(small(x));
-      default: return window(small(x));
+      case 13:
+        return reduce(x);
+      case 14:
+        return matmul(small(x));
+      default:
+        return window(small(x));
     }
   }
 
   Item unary(const Item& x) {
-    if (!x.dtype().is_float() || !one_in(3)) return {call(one_of({"negative", "abs", "relu"}), {x.var}), x.bound};
-    return {call(x.rank() > 0 ? one_of({"softmax", "layer_norm", "tanh"}) : "erf", {small(x).var}), kInexact};
+    if (!x.dtype().is_float() || !one_in(3))
+      return {call(one_of({"negative", "abs", "relu"}), {x.var}), x.bound};
+    return {call(x.rank() > 0 ? one_of({"softmax", "layer_norm", "tanh"}) : "erf", {small(x).var}),
+            kInexact};
   }
 
   Item binary(const Item& x) {
     const Item y = partner(x);
-    const std::string_view op = one_of({"add", "subtract", "multiply", "minimum", "maximum", x.dtype().is_float() ? "add" : "divide"});
+    const std::string_view op = one_of({"add", "subtract", "multiply", "minimum", "maximum",
+                                        x.dtype().is_float() ? "add" : "divide"});
     const double bound = op == "multiply" ? x.bound * y.bound : x.bound + y.bound;
-    return {one_in(2) ? call(op, {x.var, y.var}) : call(op, {y.var, x.var}), std::min(bound, kInexact)};
+    return {one_in(2) ? call(op, {x.var, y.var}) : call(op, {y.var, x.var}),
+            std::min(bound, kInexact)};
   }
 
   Item select(const Item& x) {
@@ -144,7 +169,8 @@ class Generator {
 
   Item transpose(const Item& x) {
     Shape order;
-    for (int axis = 0; axis < x.rank(); ++axis) order.insert(order.begin() + between(0, axis), axis);
+    for (int axis = 0; axis < x.rank(); ++axis)
+      order.insert(order.begin() + between(0, axis), axis);
     return {call("transpose", {x.var}, {{"perm", order}}), x.bound};
   }
 
@@ -169,8 +195,12 @@ class Generator {
     const int64_t step = one_of({1, 1, 2, 3, -1, -2});
     const int64_t low = between(0, extent / 2);
     const int64_t high = between(extent / 2, extent);
-    return {call("slice", {x.var}, {{"starts", step > 0 ? low : high}, {"ends", step > 0 ? high + 1 : low - 1 - extent},
-                                    {"axes", axis}, {"steps", step}}), x.bound};
+    return {call("slice", {x.var},
+                 {{"starts", step > 0 ? low : high},
+                  {"ends", step > 0 ? high + 1 : low - 1 - extent},
+                  {"axes", axis},
+                  {"steps", step}}),
+            x.bound};
   }
 
   Item concat(const Item& x) {
@@ -180,7 +210,8 @@ class Generator {
     const Item earlier = pick();
     const bool fits = earlier.dtype() == x.dtype() && earlier.shape() == x.shape();
     const Item other = fits ? earlier : operand(extents, x.dtype());
-    const std::vector<Var> parts = one_in(2) ? std::vector{x.var, other.var} : std::vector{other.var, -x.var, x.var};
+    const std::vector<Var> parts =
+        one_in(2) ? std::vector{x.var, other.var} : std::vector{other.var, -x.var, x.var};
     return {call("concat", parts, {{"axis", axis}}), std::max(x.bound, other.bound)};
   }
 
@@ -188,7 +219,8 @@ class Generator {
     Shape pads(size_t{2} * x.rank());
     for (int64_t& amount : pads) amount = one_in(2) ? between(0, 2) : 0;
     const bool by_edge = element_count(x.shape()) > 0 && one_in(3);
-    return {call("pad", {x.var}, {{"pads", pads}, {"mode", by_edge ? "edge" : "constant"}}), x.bound};
+    return {call("pad", {x.var}, {{"pads", pads}, {"mode", by_edge ? "edge" : "constant"}}),
+            x.bound};
   }
 
   Item gather(const Item& x) {
@@ -196,15 +228,20 @@ class Generator {
     const int64_t extent = x.shape()[axis];
     if (extent == 0) return x;
     const bool by_element = one_in(3);
-    const Shape extents = by_element ? x.shape() : Shape(between(0, x.rank() < 4 ? 2 : 1), between(1, 5));
-    const Var indices = filled(extents, one_in(2) ? DType::Int32 : DType::Int64, -extent, extent - 1);
-    return {call(by_element ? "gather_elements" : "gather", {x.var, indices}, {{"axis", axis}}), x.bound};
+    const Shape extents =
+        by_element ? x.shape() : Shape(between(0, x.rank() < 4 ? 2 : 1), between(1, 5));
+    const Var indices =
+        filled(extents, one_in(2) ? DType::Int32 : DType::Int64, -extent, extent - 1);
+    return {call(by_element ? "gather_elements" : "gather", {x.var, indices}, {{"axis", axis}}),
+            x.bound};
   }
 
   Item reduce(const Item& x) {
     Shape axes{axis_of(x)};
-    if (element_count(x.shape()) == 0) return {call("reduce_sum", {x.var}, {{"axes", axes}}), x.bound};
-    if (one_in(5)) return {call(one_of({"argmax", "argmin"}), {x.var}, {{"axis", axes[0]}}), kInexact};
+    if (element_count(x.shape()) == 0)
+      return {call("reduce_sum", {x.var}, {{"axes", axes}}), x.bound};
+    if (one_in(5))
+      return {call(one_of({"argmax", "argmin"}), {x.var}, {{"axis", axes[0]}}), kInexact};
     double terms = static_cast<double>(x.shape()[axes[0]]);
     for (int axis = 0; axis < x.rank(); ++axis) {
       if (axis == axes[0] || !one_in(3)) continue;
@@ -215,28 +252,33 @@ class Generator {
     const Item source = op == "reduce_sum" ? small(x) : x;
     const Item result{call(op, {source.var}, {{"axes", axes}, {"keepdims", !one_in(3)}}),
                       op == "reduce_sum" ? source.bound * terms : x.bound};
-    if (result.rank() < x.rank() || result.bound + x.bound > exact_limit(x.dtype()) || one_in(2)) return result;
+    if (result.rank() < x.rank() || result.bound + x.bound > exact_limit(x.dtype()) || one_in(2))
+      return result;
     return {x.var - result.var, result.bound + x.bound};
   }
 
   Item matmul(const Item& x) {
     Shape extents = x.shape();
     const int64_t depth = extents.back();
-    const int64_t columns = std::min(one_in(4) ? between(1, 150) : between(1, 40), most_ / std::max<int64_t>(depth, 1) + 1);
+    const int64_t columns = std::min(one_in(4) ? between(1, 150) : between(1, 40),
+                                     most_ / std::max<int64_t>(depth, 1) + 1);
     if (x.rank() < 3 || one_in(2)) extents = {0, 0};
     extents.end()[-2] = depth;
     extents.back() = columns;
     const bool flipped = one_in(2);
     if (flipped) std::swap(extents.end()[-2], extents.back());
     const Var weights = operand(extents, x.dtype()).var;
-    return {call("matmul", {x.var, weights}, {{"transpose_b", flipped}}), 3 * x.bound * static_cast<double>(depth)};
+    return {call("matmul", {x.var, weights}, {{"transpose_b", flipped}}),
+            3 * x.bound * static_cast<double>(depth)};
   }
 
   // A convolution or a pool, in either layout.
   Item window(Item x) {
     if (x.rank() < 3 || x.rank() > 5 || element_count(x.shape()) == 0) {
       const int64_t side = std::min<int64_t>(most_ / 400 + 6, 40);
-      x = operand({between(1, 2), between(1, one_in(2) ? 40 : side), between(1, side), between(1, side)}, x.dtype());
+      x = operand(
+          {between(1, 2), between(1, one_in(2) ? 40 : side), between(1, side), between(1, side)},
+          x.dtype());
     }
     const bool channels_last = one_in(3);
     const int64_t channels = channels_last ? x.shape().back() : x.shape()[1];
@@ -255,22 +297,30 @@ class Generator {
       pads[axis] = must_pad ? reach / 2 : between(0, reach / 2);
       pads[axis + x.rank() - 2] = must_pad ? reach / 2 : between(0, reach / 2);
     }
-    Attributes attributes{{"strides", strides}, {"dilations", dilations}, {"pads", pads},
-                          {"kernel_shape", size}, {"layout", channels_last ? "NHWC" : "NCHW"}};
+    Attributes attributes{{"strides", strides},
+                          {"dilations", dilations},
+                          {"pads", pads},
+                          {"kernel_shape", size},
+                          {"layout", channels_last ? "NHWC" : "NCHW"}};
     if (one_in(4) && *std::ranges::max_element(dilations) == 1) {
       const bool averages = x.dtype().is_float() && one_in(3);
-      return {call(averages ? "average_pool" : "max_pool", {x.var}, attributes), averages ? kInexact : x.bound};
+      return {call(averages ? "average_pool" : "max_pool", {x.var}, attributes),
+              averages ? kInexact : x.bound};
     }
 
-    const int64_t groups = one_in(3) || channels > 200 ? channels : one_in(4) ? std::gcd(channels, between(2, 6)) : 1;
-    const int64_t filters = groups * (groups == channels && groups > 1 && !one_in(6) ? 1 : between(1, 40 / groups + 1));
+    const int64_t groups = one_in(3) || channels > 200 ? channels
+                           : one_in(4)                 ? std::gcd(channels, between(2, 6))
+                                                       : 1;
+    const int64_t filters =
+        groups * (groups == channels && groups > 1 && !one_in(6) ? 1 : between(1, 40 / groups + 1));
     const auto depth = static_cast<double>(element_count(size) * channels / groups);
     const bool may_transform = size == Shape{3, 3} && groups == 1 && channels * filters >= 256;
     size.insert(size.begin(), {filters, channels / groups});
     attributes.emplace_back("groups", groups);
     const Var weights = operand(size, x.dtype()).var;
     const Var bias = one_in(3) ? Var() : operand({filters}, x.dtype()).var;
-    return {call("conv", {x.var, weights, bias}, attributes), may_transform ? kInexact : 3 * x.bound * depth + 3};
+    return {call("conv", {x.var, weights, bias}, attributes),
+            may_transform ? kInexact : 3 * x.bound * depth + 3};
   }
 
   std::mt19937_64 random_;

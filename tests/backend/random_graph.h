@@ -14,8 +14,8 @@ struct RandomOutput {
   double tolerance;
 };
 
-/// A graph of a few ops of all kinds and types, built under the present `Scope`. The same seed gives
-/// the same graph and inputs. Its tensors have up to about `most_elements` elements.
+/// A graph of a few ops of all kinds and types, built under the present `Scope`. The same seed
+/// gives the same graph and inputs. Its tensors have up to about `most_elements` elements.
 std::vector<RandomOutput> random_graph(uint64_t seed, int64_t most_elements);
 
 }  // namespace ingot::testing

@@ -42,7 +42,8 @@ void compare_with_reference(uint64_t count, int64_t most_elements) {
           expect_close(actual[index].value, expected[index].value, actual[index].tolerance);
         }
       } catch (...) {
-        std::cerr << "Seed " << seed << " fails on " << options.isa << (options.fuse == false ? ", unfused" : "") << ":\n";
+        std::cerr << "Seed " << seed << " fails on " << options.isa
+                  << (options.fuse == false ? ", unfused" : "") << ":\n";
         std::cerr << explain(values_of(build(options, seed, most_elements)));
         throw;
       }

@@ -19,7 +19,8 @@ Strided random_view(std::mt19937& random, int64_t size) {
   }
   shape.push_back(size);
   std::vector<int> order;
-  for (int axis = 0; axis < std::ssize(shape); ++axis) order.insert(order.begin() + below(axis + 1), axis);
+  for (int axis = 0; axis < std::ssize(shape); ++axis)
+    order.insert(order.begin() + below(axis + 1), axis);
   const Strided view = Strided::dense(shape).permuted(order);
   const auto axis = static_cast<int>(below(view.rank()));
   const int64_t extent = view.shape[axis];

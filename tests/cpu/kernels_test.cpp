@@ -8,7 +8,8 @@ namespace ingot::testing {
 namespace {
 
 // The reference is computed once, and each instruction set runs on one thread and on three.
-void expect_as_reference(const std::function<Var()>& build, double tolerance, Location location = Location::here()) {
+void expect_as_reference(const std::function<Var()>& build, double tolerance,
+                         Location location = Location::here()) {
   const Var expected = [&] {
     const Scope scope({.device = "reference"});
     return build();
@@ -23,17 +24,22 @@ void expect_as_reference(const std::function<Var()>& build, double tolerance, Lo
   }
 }
 
-Var weights(const Shape& shape, DType dtype = DType::Float32) { return as_constant(random_tensor(shape, dtype, 7)); }
+Var weights(const Shape& shape, DType dtype = DType::Float32) {
+  return as_constant(random_tensor(shape, dtype, 7));
+}
 
 INGOT_TEST("cpu/conv/winograd") {
   // Images, inputs, outputs, height, width and padding. The last has enough filters for tiles of 2.
-  const std::vector<Shape> cases = {{2, 16, 16, 9, 7, 1}, {1, 19, 43, 31, 30, 1}, {1, 24, 17, 3, 250, 0},
-                                    {1, 64, 72, 1, 1, 1}, {1, 16, 20, 6, 6, 5},   {1, 320, 330, 3, 5, 1}};
+  const std::vector<Shape> cases = {{2, 16, 16, 9, 7, 1},   {1, 19, 43, 31, 30, 1},
+                                    {1, 24, 17, 3, 250, 0}, {1, 64, 72, 1, 1, 1},
+                                    {1, 16, 20, 6, 6, 5},   {1, 320, 330, 3, 5, 1}};
   for (const Shape& c : cases) {
     for (const char* activation : {"relu", "hard_swish"}) {
       const auto build = [&] {
-        const Var y = call("conv2d", {random_tensor({c[0], c[3], c[4], c[1]}), weights({c[2], c[1], 3, 3}), weights({c[2]})},
-                           {{"pads", c[5]}, {"layout", "NHWC"}});
+        const Var y = call(
+            "conv2d",
+            {random_tensor({c[0], c[3], c[4], c[1]}), weights({c[2], c[1], 3, 3}), weights({c[2]})},
+            {{"pads", c[5]}, {"layout", "NHWC"}});
         return call(activation, {y + random_tensor(y->shape())});
       };
       expect_as_reference(build, 1e-5);
@@ -45,7 +51,8 @@ INGOT_TEST("cpu/conv/depthwise") {
   for (const int64_t size : {3, 4, 5, 7}) {
     for (const int64_t stride : {1, 2}) {
       const auto build = [&] {
-        return call("conv2d", {random_tensor({2, 13, 41, 21}), weights({21, 1, size, size}), weights({21})},
+        return call("conv2d",
+                    {random_tensor({2, 13, 41, 21}), weights({21, 1, size, size}), weights({21})},
                     {{"pads", size / 2}, {"strides", stride}, {"groups", 21}, {"layout", "NHWC"}});
       };
       expect_as_reference(build, 1e-6);
@@ -54,12 +61,22 @@ INGOT_TEST("cpu/conv/depthwise") {
 }
 
 INGOT_TEST("cpu/matmul/blocks_and_panels") {
-  const std::vector<Shape> cases = {{1, 700, 203}, {211, 33, 57}, {50, 300, 290}, {3000, 5, 3}, {97, 1, 130}};
+  const std::vector<Shape> cases = {
+      {1, 700, 203}, {211, 33, 57}, {50, 300, 290}, {3000, 5, 3}, {97, 1, 130}};
   for (const Shape& c : cases) {
     for (const DType dtype : {DType::Float32, DType::Float16}) {
       const double tolerance = dtype.is_half() ? 2e-3 : 1e-5;
-      expect_as_reference([&] { return _Tanh(_MatMul(random_tensor({c[0], c[1]}, dtype), weights({c[1], c[2]}, dtype))); }, 10 * tolerance);
-      expect_as_reference([&] { return _MatMul(random_tensor({c[1], c[0]}, dtype), random_tensor({c[2], c[1]}, dtype, 1), true, true); }, tolerance);
+      expect_as_reference(
+          [&] {
+            return _Tanh(_MatMul(random_tensor({c[0], c[1]}, dtype), weights({c[1], c[2]}, dtype)));
+          },
+          10 * tolerance);
+      expect_as_reference(
+          [&] {
+            return _MatMul(random_tensor({c[1], c[0]}, dtype),
+                           random_tensor({c[2], c[1]}, dtype, 1), true, true);
+          },
+          tolerance);
     }
   }
 }

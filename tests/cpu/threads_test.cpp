@@ -38,7 +38,8 @@ INGOT_TEST("threads/an_error_in_a_task_reaches_the_caller") {
   const Scope scope({.threads = 2});
   std::vector<int> indices(kLarge);
   indices[kLarge - 5] = 7;
-  const Var picked = call("gather", {tensor<float>({3}, {1, 2, 3}), tensor<int>({kLarge}, indices)});
+  const Var picked =
+      call("gather", {tensor<float>({3}, {1, 2, 3}), tensor<int>({kLarge}, indices)});
   expect_error([&] { picked->readMap<float>(); }, {"index 7", "out of range"});
   check(doubles_on_two_threads(), "the pool still works");
 }
@@ -53,7 +54,8 @@ INGOT_TEST("threads/results_do_not_depend_on_their_number") {
   const std::vector<Var> alone = run(1);
   for (const int threads : {2, 3}) {
     const std::vector<Var> shared = run(threads);
-    for (size_t index = 0; index < alone.size(); ++index) expect_identical(shared[index], alone[index]);
+    for (size_t index = 0; index < alone.size(); ++index)
+      expect_identical(shared[index], alone[index]);
   }
 }
 
@@ -61,13 +63,14 @@ INGOT_TEST("threads/results_do_not_depend_on_their_number") {
 INGOT_TEST("threads/one_module_serves_many") {
   using namespace onnx_builder;
   constexpr int64_t kSide = 96;
-  const Module net = Model(17)
-                         .input("x", kFloat, {"n", std::to_string(kSide)})
-                         .weight(floats("w", {kSide, kSide}, std::vector<float>(kSide * kSide, 0.5F)))
-                         .node("MatMul", {"x", "w"}, {"product"})
-                         .node("ReduceMax", {"product"}, {"y"})
-                         .output("y")
-                         .load();
+  const Module net =
+      Model(17)
+          .input("x", kFloat, {"n", std::to_string(kSide)})
+          .weight(floats("w", {kSide, kSide}, std::vector<float>(kSide * kSide, 0.5F)))
+          .node("MatMul", {"x", "w"}, {"product"})
+          .node("ReduceMax", {"product"}, {"y"})
+          .output("y")
+          .load();
   std::atomic<int> wrong = 0;
   std::vector<std::thread> callers;
   for (int caller = 1; caller <= 4; ++caller) {
@@ -92,10 +95,12 @@ INGOT_TEST("threads/idle_workers_sleep") {
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
     spent += std::clock() - before;
   }
-  check(spent < CLOCKS_PER_SEC / 10, "the sleeps took " + std::to_string(spent) + " ticks of processor time");
+  check(spent < CLOCKS_PER_SEC / 10,
+        "the sleeps took " + std::to_string(spent) + " ticks of processor time");
 }
 
-// ThreadSanitizer cannot follow new threads after a fork, so this is not among the `threads/` cases.
+// ThreadSanitizer cannot follow new threads after a fork, so this is not among the `threads/`
+// cases.
 INGOT_TEST("cpu/a_forked_child_has_its_own_pool") {
   check(doubles_on_two_threads(), "the parent's run is right");
   const pid_t child = fork();

@@ -44,7 +44,8 @@ INGOT_INLINE void store_narrowed(T* address, Ints a, Ints b, Ints c, Ints d) {
   const __m256i high = kUnsignedWords ? _mm256_packus_epi32(c, d) : _mm256_packs_epi32(c, d);
   // Packing works within each half of a register, which a permutation undoes.
   if constexpr (sizeof(T) == 1) {
-    const __m256i bytes = T(-1) < 0 ? _mm256_packs_epi16(low, high) : _mm256_packus_epi16(low, high);
+    const __m256i bytes =
+        T(-1) < 0 ? _mm256_packs_epi16(low, high) : _mm256_packus_epi16(low, high);
     const __m256i order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
     _mm256_storeu_si256(data, _mm256_permutevar8x32_epi32(bytes, order));
   } else {

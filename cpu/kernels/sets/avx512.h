@@ -36,7 +36,9 @@ template <typename T>
 INGOT_INLINE void store_narrowed(T* address, Ints a, Ints b, Ints c, Ints d) {
   for (const Ints& x : {a, b, c, d}) {
     if constexpr (sizeof(T) == 1) {
-      _mm_storeu_si128(reinterpret_cast<__m128i*>(address), T(-1) < 0 ? _mm512_cvtsepi32_epi8(x) : _mm512_cvtusepi32_epi8(xsimd::max(x, Ints(0))));
+      _mm_storeu_si128(
+          reinterpret_cast<__m128i*>(address),
+          T(-1) < 0 ? _mm512_cvtsepi32_epi8(x) : _mm512_cvtusepi32_epi8(xsimd::max(x, Ints(0))));
     } else {
       _mm256_storeu_si256(reinterpret_cast<__m256i*>(address), _mm512_cvtepi32_epi16(x));
     }

@@ -30,7 +30,8 @@ INGOT_INLINE Ints load_extended(const T* address) {
     words = vget_low_s16(T(-1) < 0 ? vmovl_s8(vreinterpret_s8_s16(words))
                                    : vreinterpretq_s16_u16(vmovl_u8(vreinterpret_u8_s16(words))));
   }
-  return T(-1) < 0 ? vmovl_s16(words) : vreinterpretq_s32_u32(vmovl_u16(vreinterpret_u16_s16(words)));
+  return T(-1) < 0 ? vmovl_s16(words)
+                   : vreinterpretq_s32_u32(vmovl_u16(vreinterpret_u16_s16(words)));
 }
 
 template <typename T>
