@@ -219,6 +219,11 @@ class Group {
     for (int row = 0; row < row_count; ++row)
       points_per_row = ceil_div(points_per_row, extent_of_row(row));
     int64_t wanted = std::max<int64_t>(traits_->strip_points / points_per_row, 1);
+    if (sizes[0] > kParallelPoints) {
+      int64_t rows = 1;
+      for (int row = 0; row < row_count; ++row) rows *= extent_of_row(row);
+      wanted = std::min(wanted, ceil_div(rows, 4 * kFewestStrips));
+    }
     if (row_count > 0 && distances[strips.order.back()] == 1) {
       wanted = round_up(wanted, traits_->run_length);
     }

@@ -116,7 +116,9 @@ class CostModel {
         std::max(std::min(room, points / least_rows) / chunk_, int64_t{1}) * chunk_;
     blocking.columns =
         std::min(width, round_up(ceil_div(width, ceil_div(width, most_columns)), chunk_));
-    blocking.rows = std::clamp(points / blocking.columns, least_rows, height);
+    blocking.rows = std::clamp(
+        points / (flattened || copies_ ? blocking.columns : round_up(blocking.columns, chunk_)),
+        least_rows, height);
 
     const auto area = static_cast<double>(blocking.rows * blocking.columns);
     const int64_t run = flattened ? blocking.rows * blocking.columns : width;

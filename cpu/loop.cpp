@@ -111,7 +111,8 @@ void Loop::classify(Moving& moving) const {
   const int64_t width = stage_.domain.back();
   const bool lies_in_place =
       (memory.column_stride == 1 || width == 1) &&
-      (!blocking_.flattened || (!is_epilogue_ && memory.row_stride == width));
+      (!blocking_.flattened ||
+       (!is_epilogue_ && blocking_.columns == width && memory.row_stride == width));
   const bool has_room =
       moving.source == nullptr || memory.local >= 0 || (!is_epilogue_ && width % chunk_ == 0);
   moving.is_direct = moving.is_scalar || (lies_in_place && has_room);
@@ -148,7 +149,13 @@ void Loop::add_streams(const std::vector<Buffer>& buffers, ScratchLayout& scratc
   cursors_ = scratch.add(std::ssize(program_.streams) * int64_t{sizeof(Cursor)});
   copied_ = scratch.add(std::ssize(sources_) * int64_t{sizeof(Runner::Copied)});
   temporaries_ = scratch.add(temporaries * chunk_ * kWidestElement);
-  work_ = scratch.add(3 * blocking_.rows * round_up(blocking_.columns, chunk_) * kWidestElement);
+  // A gather's offsets, or a reduction's results in another type.
+  const int64_t pitch =
+      blocking_.flattened ? blocking_.columns : round_up(blocking_.columns, chunk_);
+  const bool gathers =
+      std::ranges::any_of(sources_, [](const Moving& source) { return !source.indices.empty(); });
+  if (gathers || !reductions_.empty())
+    work_ = scratch.add(2 * blocking_.rows * pitch * kWidestElement);
 }
 
 void Loop::run(std::byte* const* addresses, int64_t scratch_bytes, int allowed_threads) const {

@@ -30,8 +30,10 @@ void Loop::add_reduction(int cursor, const Sink& sink, const std::vector<Buffer>
   const DType partial = lanes_of(memory.dtype);
   const DType total = partial == DType::Float32 && fn == Fn::Add ? DType(DType::Float64) : partial;
   const int64_t rows = rows_reduced_ && !blocking_.flattened ? 1 : blocking_.rows;
-  const int64_t size =
-      rows * (columns_reduced_ ? chunk_ : round_up(blocking_.columns, chunk_)) + chunk_;
+  const int64_t size = rows * (columns_reduced_      ? chunk_
+                               : blocking_.flattened ? blocking_.columns
+                                                     : round_up(blocking_.columns, chunk_)) +
+                       chunk_;
   const bool has_step = fold_step(*table_, fn, memory.dtype, columns_reduced_) != nullptr;
   const int64_t partials = scratch.add(size * partial.bytes());
   reductions_.push_back(

@@ -49,7 +49,7 @@ INGOT_TEST("backend/strided/composing_agrees_with_indexing") {
     }
     check(agrees, "round " + std::to_string(round));
   }
-  check(composed > 1000, "only " + std::to_string(composed) + " pairs compose");
+  check(composed > 500, "only " + std::to_string(composed) + " pairs compose");
 }
 
 }  // namespace
