@@ -119,6 +119,12 @@ Output Epilogue::Writer::output_for(const Part& part) const {
   return output;
 }
 
+Output from_row(Output output, int64_t row) {
+  if (output.finish.residual != nullptr) output.finish.residual += row * output.finish.residual_pitch;
+  output.data += row * output.pitch;
+  return output;
+}
+
 Output from_column(Output output, int64_t column) {
   Finish& finish = output.finish;
   for (const float** values : {&finish.bias, &finish.scale, &finish.shift, &finish.residual}) {

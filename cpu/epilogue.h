@@ -74,5 +74,7 @@ class Epilogue {
 
 /// The same rows, from a later column.
 Output from_column(Output output, int64_t column);
+/// The same columns, from a later row.
+Output from_row(Output output, int64_t row);
 
 }  // namespace ingot::cpu

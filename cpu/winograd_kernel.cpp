@@ -1,44 +1,16 @@
 #include <algorithm>
-#include <array>
+#include <cmath>
 
 #include "cpu/epilogue.h"
 #include "cpu/product_input.h"
 #include "cpu/weights.h"
+#include "cpu/winograd_filters.h"
 
 // A 3x3 convolution by Winograd's method: tiles of the input and the filters are evaluated at a few
 // points, multiplied there by one matrix product for each point, and interpolated back. Tiles of 4
 // take a quarter of the multiplications, and tiles of 2 four ninths.
 namespace ingot::cpu {
 namespace {
-
-constexpr int kMostSide = 6;
-using FilterTransform = std::array<std::array<float, 3>, kMostSide>;
-
-// Row `p` evaluates a filter at point `p`, and divides by that point's distances to the others.
-FilterTransform filter_transform(int tile) {
-  const double near = tile == 4 ? kWinogradNear : 1;
-  const double points[] = {0, near, -near, kWinogradFar, -kWinogradFar};
-  FilterTransform rows{};
-  for (int p = 0; p <= tile; ++p) {
-    double value = 1;
-    for (int other = 0; other <= tile; ++other) value /= other == p ? 1 : points[p] - points[other];
-    for (float& entry : rows[p])
-      entry = static_cast<float>(std::exchange(value, value * points[p]));
-  }
-  rows[tile + 1] = {0, 0, 1};
-  return rows;
-}
-
-// Takes three arrays of `count` floats to `side` arrays.
-void transform_filters(const FilterTransform& rows, int side, const float* from, int64_t count,
-                       float* to) {
-  for (int p = 0; p < side; ++p) {
-    const auto [first, second, third] = rows[p];
-    for (int64_t i = 0; i < count; ++i) {
-      to[p * count + i] = first * from[i] + second * from[count + i] + third * from[2 * count + i];
-    }
-  }
-}
 
 class WinogradKernel : public Executable {
  public:
@@ -108,10 +80,17 @@ class WinogradKernel : public Executable {
                             input_pitch_,
                             channels_};
           table_.winograd_input(picture, input_.pad, run);
+ bool is_finite = true;
           for (int64_t panel = first_panel; panel < end_panel; ++panel) {
-            table_.winograd_output(multiply(addresses, scratch, run, panel), panels_.vectors(panel),
-                                   panels_.last_vector(panel), first * tile_,
-                                   from_column(output, panels_.first_column(panel) - column));
+            const float* weights = weights_of(addresses, panel);
+            const TileRun products = multiply(weights, scratch, run, panel);
+            const Output columns = from_column(output, panels_.first_column(panel) - column);
+            if (panel == first_panel) is_finite = all_finite(products);
+            if (is_finite) {
+              table_.winograd_output(products, panels_.vectors(panel), panels_.last_vector(panel), first * tile_, columns);
+            } else {
+              convolve_directly(picture, weights, run, panel, first * tile_, columns);
+            }
           }
         }
       });
@@ -119,8 +98,55 @@ class WinogradKernel : public Executable {
   }
 
  private:
+  const float* weights_of(std::byte* const* addresses, int64_t panel) const {
+    return reinterpret_cast<const float*>(addresses[weight_buffer_]) +
+           panels_.first_vector(panel) * panels_.lanes() * points_ * channels_;
+  }
+
+  // An infinity or a NaN in a tile reaches every column of some point, so one column tells. Adding
+  // up each point apart keeps the additions from waiting on each other.
+  bool all_finite(const TileRun& products) const {
+    float zero = 0;
+    for (int64_t point = 0; point < points_; ++point) {
+      float sum = 0;
+      for (int64_t tile = 0; tile < products.count; ++tile) {
+        sum += products.data[point * products.point_pitch + tile * products.tile_pitch];
+      }
+      zero += sum * 0;
+    }
+    return !std::isnan(zero);
+  }
+
+  // The transforms would turn a whole tile to NaN, so such a run is a plain product of each pixel's
+  // window with the filters.
+  void convolve_directly(const Picture& picture, const float* points, const TileRun& run, int64_t panel,
+                         int64_t first_row, const Output& output) const {
+    const int64_t count = panels_.vectors(panel) * panels_.lanes() * channels_;
+    std::vector<float> filters((9 + 3 * (tile_ + 2)) * count);
+    points_to_filters(tile_, points, count, &filters[9 * count], filters.data());
+    std::vector<float> window(9 * channels_);
+    PanelProduct product{window.data(), tile_offsets_.data(), nullptr, 1, 9 * channels_, filters.data(),
+                         panels_.vectors(panel), panels_.last_vector(panel), 0, {}};
+    for (int64_t pixel = 0; pixel < run.count * tile_ * tile_; ++pixel) {
+      const int64_t tile = run.first + pixel / tile_ / tile_;
+      const int64_t y = tile / across_ * tile_ + pixel / tile_ % tile_;
+      const int64_t x = tile % across_ * tile_ + pixel % tile_;
+      if (y >= run.output_extent.y || x >= run.output_extent.x) continue;
+      std::ranges::fill(window, 0.0F);
+      for (int64_t tap = 0; tap < 9; ++tap) {
+        const int64_t row = y + tap / 3 - input_.pad.y;
+        const int64_t column = x + tap % 3 - input_.pad.x;
+        if (row < 0 || row >= picture.height || column < 0 || column >= picture.width) continue;
+        std::copy_n(picture.data + (row - picture.first_row) * picture.row_pitch + column * picture.pixel_pitch,
+                    channels_, &window[tap * channels_]);
+      }
+      product.output = from_row(output, (y - first_row) * run.output_extent.x + x);
+      table_.multiply_panel(product);
+    }
+  }
+
   // The products of a run's tiles with one panel, at every point.
-  TileRun multiply(std::byte* const* addresses, std::byte* scratch, const TileRun& inputs,
+  TileRun multiply(const float* weights, std::byte* scratch, const TileRun& inputs,
                    int64_t panel) const {
     TileRun products = inputs;
     products.data = reinterpret_cast<float*>(scratch + products_);
@@ -130,9 +156,8 @@ class WinogradKernel : public Executable {
     product.row_offsets = tile_offsets_.data();
     product.rows = inputs.count;
     product.depth = channels_;
-    product.weights = reinterpret_cast<const float*>(addresses[weight_buffer_]) +
-                      panels_.first_vector(panel) * panels_.lanes() * points_ * channels_;
-    product.vectors = panels_.vectors(panel);
+    product.weights = weights;
+ product.vectors = panels_.vectors(panel);
     product.last_vector = products.tile_pitch - panels_.lanes();
     product.prefetch = products.tile_pitch * channels_;
     product.output.pitch = products.tile_pitch;
@@ -194,20 +219,18 @@ Packer winograd_packer(const Product& product, const KernelTable& table) {
   const int tile = winograd_tile(product, table);
   return {weights.packer().recipe.add(tile), [weights, tile](const Tensor& source) {
             const Panels& panels = weights.panels();
-            const FilterTransform rows = filter_transform(tile);
+            
             const int side = tile + 2;
             auto packed = std::make_shared<Storage>(weights.packed_offset(1, 0) / 9 * side * side *
                                                     int64_t{sizeof(float)});
             auto* to = reinterpret_cast<float*>(packed->data());
             std::vector<float> taps(weights.pack_bytes(1) / sizeof(float));
-            std::vector<float> columns(taps.size());
+            std::vector<float> work(taps.size());
             for (int64_t panel = 0; panel < panels.count(); ++panel) {
               const int64_t count = panels.vectors(panel) * panels.lanes() * weights.depth() / 9;
               weights.pack_panel(source.data(), source.type.dtype, 0, panel, taps.data());
-              transform_filters(rows, side, taps.data(), 3 * count, columns.data());
-              for (int y = 0; y < side; ++y, to += side * count) {
-                transform_filters(rows, side, &columns[count * 3 * y], count, to);
-              }
+              filters_to_points(tile, taps.data(), count, work.data(), to);
+              to += count * side * side;
             }
             return packed;
           }};

@@ -47,6 +47,20 @@ INGOT_TEST("cpu/conv/winograd") {
   }
 }
 
+INGOT_TEST("cpu/conv/infinities_stay_in_their_window") {
+  for (const Shape& c : std::vector<Shape>{{19, 43, 30}, {320, 330, 6}}) {
+    const auto build = [&] {
+      const Var x = random_tensor({1, c[0], c[2], c[2]});
+      float* pixels = x->writeMap<float>();
+      pixels[0] = INFINITY;
+      pixels[3 * c[2] * c[2] - 2] = NAN;
+      const Var y = call("conv2d", {x, weights({c[1], c[0], 3, 3}), weights({c[1]})}, {{"pads", 1}});
+      return _Relu(y + random_tensor(y->shape()));
+    };
+    expect_as_reference(build, 1e-5);
+  }
+}
+
 INGOT_TEST("cpu/conv/depthwise") {
   for (const int64_t size : {3, 4, 5, 7}) {
     for (const int64_t stride : {1, 2}) {
