@@ -46,9 +46,9 @@ class Device {
   virtual std::string name() const = 0;
   virtual DeviceTraits traits() const = 0;
 
-  /// Whether it has a kernel for this convolution, pool or matrix product. Any other becomes views,
-  /// maps and a reduction.
-  virtual bool accepts(const Node& product) const = 0;
+  /// Whether it wants this convolution, pool or matrix product for a kernel of its own. Any other
+  /// becomes views, maps and a reduction.
+  virtual bool accepts(const Node& product, Known weights) const = 0;
   /// Whether a product's input is worth storing with its last axis innermost.
   virtual bool prefers_channels_last(const Product& product) const = 0;
   virtual Packer packer(const Product& product) const = 0;

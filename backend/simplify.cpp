@@ -78,7 +78,7 @@ class Simplifier {
     const Fn fold = node.prim == Prim::Reduce || node.prim == Prim::Pool ? node.fn : Fn::Add;
     if (graph_[node.operands[0]].type.size() == 0) return filled(fold, node.type);
     if (node.prim == Prim::Reduce) return add(std::move(node));
-    if (!device_.accepts(node)) return decompose(node, fold);
+    if (!accepts(node)) return node.prim == Prim::Conv ? conv(node) : decompose(node, fold);
     if (node.prim != Prim::MatMul && fold == Fn::Add) absorb_padding(original, node);
     return add(std::move(node));
   }
@@ -203,6 +203,43 @@ class Simplifier {
     }
     node.operands[0] = view(inner, unpadded);
     node.detail = window;
+  }
+
+  bool accepts(const Node& product) const {
+    return device_.accepts(product, graph_[product.operands.back()].known);
+  }
+
+  // A convolution over volumes is one over pictures, with a picture for each result slice, whose
+  // channels are those of all the input slices under the window.
+  NodeId conv(const Node& node) {
+    const Shape& result = node.type.shape;
+    if (result.size() != 5) return decompose(node, Fn::Add);
+    Window window = node.window();
+    const int64_t taps = window.size[0];
+    const int64_t slices = result[0] * result[2];
+    Node flat{
+        Prim::Conv, {node.type.dtype, {slices, result[1], result[3], result[4]}}, node.operands};
+    if (!accepts(flat)) return decompose(node, Fn::Add);
+
+    Shape padded = graph_[node.operands[0]].type.shape;
+    const int64_t reach = (result[2] - 1) * window.stride[0] + (taps - 1) * window.dilation[0] + 1;
+    padded[2] = std::max(padded[2] + window.pad_before[0], reach);
+    const NodeId x = pad(node.operands[0], filled(Fn::Add, {node.type.dtype, {}}),
+                         {0, 0, window.pad_before[0], 0, 0}, padded);
+    const Shape steps = Strided::dense(padded).strides;
+    const NodeId stacked = view(x, {{result[0], result[2], padded[1], taps, padded[3], padded[4]},
+                                    {steps[0], window.stride[0] * steps[2], steps[1],
+                                     window.dilation[0] * steps[2], steps[3], 1}});
+    const int64_t channels = padded[1] * taps;
+    flat.operands = {view(stacked, Strided::dense({slices, channels, padded[3], padded[4]})),
+                     view(node.operands[1], Strided::dense({result[1], channels / window.groups,
+                                                            window.size[1], window.size[2]}))};
+    for (Shape* values : {&window.size, &window.stride, &window.dilation, &window.pad_before})
+      values->erase(values->begin());
+    flat.detail = window;
+    const Strided by_slice =
+        Strided::dense({result[0], result[2], result[1], result[3], result[4]});
+    return view(add(std::move(flat)), by_slice.permuted({0, 2, 1, 3, 4}));
   }
 
   // Spells a product out as views over its result's axes and its summed ones, and a reduction.

@@ -31,9 +31,13 @@ class CpuDevice : public Device {
             .run_length = int64_t{kChunkVectors} * table_->lanes};
   }
 
-  bool accepts(const Node& product) const override {
-    return arithmetic_type(product.type.dtype) == DType::Float32 &&
-           (product.prim == Prim::MatMul || product.type.shape.size() == 4);
+  bool accepts(const Node& product, Known weights) const override {
+    const Shape& shape = product.type.shape;
+    if (arithmetic_type(product.type.dtype) != DType::Float32) return false;
+    if (product.prim != Prim::MatMul) return shape.size() == 4;
+    // A plain reduction reads a matrix at the speed of memory. A register tile would be almost
+    // empty for one column, and one row would not repay packing new weights on each run.
+    return shape.back() > 1 && (shape.end()[-2] > 1 || weights != Known::AtRun);
   }
 
   bool prefers_channels_last(const Product& product) const override {

@@ -120,7 +120,8 @@ Output Epilogue::Writer::output_for(const Part& part) const {
 }
 
 Output from_row(Output output, int64_t row) {
-  if (output.finish.residual != nullptr) output.finish.residual += row * output.finish.residual_pitch;
+  if (output.finish.residual != nullptr)
+    output.finish.residual += row * output.finish.residual_pitch;
   output.data += row * output.pitch;
   return output;
 }

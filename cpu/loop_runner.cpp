@@ -33,6 +33,7 @@ void add_offsets(const Index& index, DType dtype, const std::byte* values, int64
 
 template <int kBytes>
 void gather_row(const std::byte* from, const int64_t* offsets, int64_t count, std::byte* to) {
+#pragma GCC unroll 4
   for (int64_t i = 0; i < count; ++i)
     std::memcpy(to + i * kBytes, from + offsets[i] * kBytes, kBytes);
 }

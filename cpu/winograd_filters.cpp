@@ -29,7 +29,8 @@ Transform forward(int tile) {
     double value = 1;
     for (int other = 0; other <= tile; ++other) value /= other == p ? 1 : points[p] - points[other];
     transform.rows[p].sources = {0, 1, 2};
-    for (float& weight : transform.rows[p].weights) weight = static_cast<float>(std::exchange(value, value * points[p]));
+    for (float& weight : transform.rows[p].weights)
+      weight = static_cast<float>(std::exchange(value, value * points[p]));
   }
   transform.rows[tile + 1] = {{2, 2, 2}, {1, 0, 0}};
   return transform;
@@ -40,9 +41,11 @@ Transform backward(int tile) {
   const Transform there = forward(tile);
   const float middle = 0.5F / there.rows[1].weights[1];
   const int last = tile + 1;
-  return {tile + 2, 3, {{{{0, 0, 0}, {1 / there.rows[0].weights[0], 0, 0}},
-                         {{1, 2, 2}, {middle, -middle, 0}},
-                         {{last, last, last}, {1, 0, 0}}}}};
+  return {tile + 2,
+          3,
+          {{{{0, 0, 0}, {1 / there.rows[0].weights[0], 0, 0}},
+            {{1, 2, 2}, {middle, -middle, 0}},
+            {{last, last, last}, {1, 0, 0}}}}};
 }
 
 void apply(const Transform& transform, const float* from, int64_t count, float* __restrict to) {
@@ -51,15 +54,18 @@ void apply(const Transform& transform, const float* from, int64_t count, float* 
     const float* a = from + sources[0] * count;
     const float* b = from + sources[1] * count;
     const float* c = from + sources[2] * count;
-    for (int64_t i = 0; i < count; ++i) to[i] = weights[0] * a[i] + weights[1] * b[i] + weights[2] * c[i];
+    for (int64_t i = 0; i < count; ++i)
+      to[i] = weights[0] * a[i] + weights[1] * b[i] + weights[2] * c[i];
   }
 }
 
 // Down the columns, and then along each row.
-void apply_twice(const Transform& transform, const float* from, int64_t count, float* work, float* to) {
+void apply_twice(const Transform& transform, const float* from, int64_t count, float* work,
+                 float* to) {
   apply(transform, from, count * transform.inputs, work);
   for (int64_t row = 0; row < transform.outputs; ++row) {
-    apply(transform, work + row * transform.inputs * count, count, to + row * transform.outputs * count);
+    apply(transform, work + row * transform.inputs * count, count,
+          to + row * transform.outputs * count);
   }
 }
 

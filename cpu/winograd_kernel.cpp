@@ -80,14 +80,15 @@ class WinogradKernel : public Executable {
                             input_pitch_,
                             channels_};
           table_.winograd_input(picture, input_.pad, run);
- bool is_finite = true;
+          bool is_finite = true;
           for (int64_t panel = first_panel; panel < end_panel; ++panel) {
             const float* weights = weights_of(addresses, panel);
             const TileRun products = multiply(weights, scratch, run, panel);
             const Output columns = from_column(output, panels_.first_column(panel) - column);
             if (panel == first_panel) is_finite = all_finite(products);
             if (is_finite) {
-              table_.winograd_output(products, panels_.vectors(panel), panels_.last_vector(panel), first * tile_, columns);
+              table_.winograd_output(products, panels_.vectors(panel), panels_.last_vector(panel),
+                                     first * tile_, columns);
             } else {
               convolve_directly(picture, weights, run, panel, first * tile_, columns);
             }
@@ -119,14 +120,22 @@ class WinogradKernel : public Executable {
 
   // The transforms would turn a whole tile to NaN, so such a run is a plain product of each pixel's
   // window with the filters.
-  void convolve_directly(const Picture& picture, const float* points, const TileRun& run, int64_t panel,
-                         int64_t first_row, const Output& output) const {
+  void convolve_directly(const Picture& picture, const float* points, const TileRun& run,
+                         int64_t panel, int64_t first_row, const Output& output) const {
     const int64_t count = panels_.vectors(panel) * panels_.lanes() * channels_;
     std::vector<float> filters((9 + 3 * (tile_ + 2)) * count);
     points_to_filters(tile_, points, count, &filters[9 * count], filters.data());
     std::vector<float> window(9 * channels_);
-    PanelProduct product{window.data(), tile_offsets_.data(), nullptr, 1, 9 * channels_, filters.data(),
-                         panels_.vectors(panel), panels_.last_vector(panel), 0, {}};
+    PanelProduct product{window.data(),
+                         tile_offsets_.data(),
+                         nullptr,
+                         1,
+                         9 * channels_,
+                         filters.data(),
+                         panels_.vectors(panel),
+                         panels_.last_vector(panel),
+                         0,
+                         {}};
     for (int64_t pixel = 0; pixel < run.count * tile_ * tile_; ++pixel) {
       const int64_t tile = run.first + pixel / tile_ / tile_;
       const int64_t y = tile / across_ * tile_ + pixel / tile_ % tile_;
@@ -137,7 +146,8 @@ class WinogradKernel : public Executable {
         const int64_t row = y + tap / 3 - input_.pad.y;
         const int64_t column = x + tap % 3 - input_.pad.x;
         if (row < 0 || row >= picture.height || column < 0 || column >= picture.width) continue;
-        std::copy_n(picture.data + (row - picture.first_row) * picture.row_pitch + column * picture.pixel_pitch,
+        std::copy_n(picture.data + (row - picture.first_row) * picture.row_pitch +
+                        column * picture.pixel_pitch,
                     channels_, &window[tap * channels_]);
       }
       product.output = from_row(output, (y - first_row) * run.output_extent.x + x);
@@ -157,7 +167,7 @@ class WinogradKernel : public Executable {
     product.rows = inputs.count;
     product.depth = channels_;
     product.weights = weights;
- product.vectors = panels_.vectors(panel);
+    product.vectors = panels_.vectors(panel);
     product.last_vector = products.tile_pitch - panels_.lanes();
     product.prefetch = products.tile_pitch * channels_;
     product.output.pitch = products.tile_pitch;
@@ -219,7 +229,7 @@ Packer winograd_packer(const Product& product, const KernelTable& table) {
   const int tile = winograd_tile(product, table);
   return {weights.packer().recipe.add(tile), [weights, tile](const Tensor& source) {
             const Panels& panels = weights.panels();
-            
+
             const int side = tile + 2;
             auto packed = std::make_shared<Storage>(weights.packed_offset(1, 0) / 9 * side * side *
                                                     int64_t{sizeof(float)});

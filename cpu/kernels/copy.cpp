@@ -78,10 +78,25 @@ void transpose(const float* from, int64_t from_pitch, float* to, int64_t to_pitc
   }
 }
 
+// A few rows become one, element by element, as planes become pixels.
+template <int kRows, typename T>
+void interleave(const T* __restrict from, int64_t pitch, T* __restrict to, int64_t columns) {
+  for (int64_t column = 0; column < columns; ++column) {
+    unroll<kRows>([&](int row) INGOT_INLINE_LAMBDA {
+      to[column * kRows + row].bits = from[row * pitch + column].bits;
+    });
+  }
+}
+
 template <typename T>
 void copy_elements(Block from, Block to, int64_t rows, int64_t columns) {
   const auto* source = reinterpret_cast<const Element<T>*>(from.data);
   auto* destination = reinterpret_cast<Element<T>*>(to.data);
+  if (from.column_stride == 1 && to.row_stride == 1 && to.column_stride == rows) {
+    if (rows == 2) return interleave<2>(source, from.row_stride, destination, columns);
+    if (rows == 3) return interleave<3>(source, from.row_stride, destination, columns);
+    if (rows == 4) return interleave<4>(source, from.row_stride, destination, columns);
+  }
   for (int64_t row = 0; row < rows; ++row) {
     copy_row(source + row * from.row_stride, from.column_stride, destination + row * to.row_stride,
              to.column_stride, columns);

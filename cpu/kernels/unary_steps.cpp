@@ -12,6 +12,22 @@ INGOT_INLINE Floats absolute_int(Floats x) { return bits_as<Floats>(xsimd::abs(b
 [[gnu::noinline]] Floats sine(Floats x) { return xsimd::sin(x); }
 [[gnu::noinline]] Floats cosine(Floats x) { return xsimd::cos(x); }
 
+// Near zero the series keeps the digits that subtracting 1 would lose.
+INGOT_INLINE Floats exponential_minus_one(Floats x) {
+  const Floats series = polynomial(x, 1.0F, 1.0F / 2, 1.0F / 6, 1.0F / 24, 1.0F / 120, 1.0F / 720,
+                                   1.0F / 5040, 1.0F / 40320, 1.0F / 362880);
+  return xsimd::select(xsimd::abs(x) < Floats(0.75F), x * series, exponential(x) - Floats(1.0F));
+}
+
+// The quotient puts back what rounding took from the sum.
+[[gnu::noinline]] Floats logarithm_of_one_plus(Floats x) {
+  const Floats sum = x + Floats(1.0F);
+  const Floats rough = any_logarithm(sum);
+  const Floats refined = rough + (x - (sum - Floats(1.0F))) / sum;
+  return xsimd::select(sum == Floats(1.0F), x,
+                       xsimd::select(xsimd::abs(rough) < Floats(kInfinity), refined, rough));
+}
+
 template <typename Lanes>
 INGOT_INLINE Floats is_not_zero(Floats x) {
   return combine<Fn::NotEqual, Lanes>(x, Floats(0.0F));
@@ -84,6 +100,10 @@ const Opcode* unary_step(Fn fn, DType::Kind lanes) {
       return opcode<Exponential>();
     case Fn::Log:
       return opcode<Logarithm>();
+    case Fn::Expm1:
+      return opcode<Each<exponential_minus_one>>();
+    case Fn::Log1p:
+      return opcode<Each<logarithm_of_one_plus>>();
     case Fn::Sin:
       return opcode<Each<sine>>();
     case Fn::Cos:

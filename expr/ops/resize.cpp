@@ -9,7 +9,8 @@
 namespace ingot {
 namespace {
 
-// Up to this many corners are gathered in one pass. A wider filter goes one axis at a time.
+// Up to this many corners are gathered in one pass. A wider filter, or one that enlarges, goes
+// one axis at a time.
 constexpr size_t kMostCorners = 8;
 
 ResizeMethod read_method(const OpCall& call) {
@@ -149,13 +150,17 @@ Value sample(const Value& x, std::span<const Sampling> samplings, const Values& 
   return total;
 }
 
-Value sample_all(Value x, const std::vector<Sampling>& samplings) {
+Value sample_all(Value x, std::vector<Sampling> samplings) {
   if (samplings.empty()) return x;
   size_t corners = 1;
   for (const Sampling& sampling : samplings) {
     corners = std::min(corners * sampling.taps.indices.size(), kMostCorners + 1);
   }
-  if (corners <= kMostCorners) return sample(x, samplings);
+  const bool enlarges =
+      std::ranges::all_of(samplings, [&](const Sampling& s) { return s.extent > x.dim(s.axis); });
+  if (corners == 1 || (corners <= kMostCorners && !enlarges)) return sample(x, samplings);
+  // Gathering single elements is slow, so the last axis goes while the tensor is smallest.
+  std::ranges::sort(samplings, {}, [&](const Sampling& s) { return enlarges ? -s.axis : s.axis; });
   for (const Sampling& sampling : samplings) x = sample(x, {&sampling, 1});
   return x;
 }
@@ -182,7 +187,7 @@ Value resize(const OpCall& call) {
     }
   }
 
-  Value y = sample_all(x, gathered);
+  Value y = sample_all(x, std::move(gathered));
   if (y.dtype().is_float() && !x.dtype().is_float()) y = map(Fn::RoundEven, {y});
   y = cast_back(y, x);
   for (const ResizedAxis& axis : repeated) y = repeat(y, axis.axis, axis.to / axis.from);

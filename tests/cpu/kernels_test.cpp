@@ -54,7 +54,8 @@ INGOT_TEST("cpu/conv/infinities_stay_in_their_window") {
       float* pixels = x->writeMap<float>();
       pixels[0] = INFINITY;
       pixels[3 * c[2] * c[2] - 2] = NAN;
-      const Var y = call("conv2d", {x, weights({c[1], c[0], 3, 3}), weights({c[1]})}, {{"pads", 1}});
+      const Var y =
+          call("conv2d", {x, weights({c[1], c[0], 3, 3}), weights({c[1]})}, {{"pads", 1}});
       return _Relu(y + random_tensor(y->shape()));
     };
     expect_as_reference(build, 1e-5);
