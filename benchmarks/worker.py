@@ -17,6 +17,8 @@ from benchmarks.engines import ENGINES, Engine, Runner, Settings
 from benchmarks.row import Row, mismatch
 
 WARM_UP_SECONDS = 0.01
+# Threads that were stopped may all wake on one core, and a scheduler takes a while to spread them.
+SPREADING_SECONDS = 0.2
 TURN_SECONDS = 0.04
 
 
@@ -31,6 +33,7 @@ class Session:
         module, _, attribute = ENGINES[name].implementation.partition(":")
         engine_type = getattr(importlib.import_module(f"benchmarks.engines.{module}"), attribute)
         self._engine: Engine = engine_type(settings)
+        self._warm_up = WARM_UP_SECONDS if settings.threads == 1 else SPREADING_SECONDS
 
     def prepare(self, row: Row) -> None:
         self._row = row
@@ -52,7 +55,7 @@ class Session:
         return self._runner.describe()
 
     def take_turn(self) -> list[float]:
-        self._time_runs(WARM_UP_SECONDS, least=1)
+        self._time_runs(self._warm_up, least=1)
         return self._time_runs(TURN_SECONDS, least=2)
 
     def _time_runs(self, seconds: float, least: int) -> list[float]:

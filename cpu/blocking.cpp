@@ -92,10 +92,11 @@ class CostModel {
       const bool in_place = in_runs && !gathers_rows && (!flattened || down == across * width);
       if (in_place && !copies_) continue;
       const bool is_transposed = !in_runs && std::abs(down) == 1;
-      const bool is_shuffle = !traffic.is_store && across > 1 && across <= 4;
+      const bool is_shuffle =
+          across > 1 && across <= 4 && (!traffic.is_store || (down == 1 && height == across));
       const double element = gathers         ? 3
                              : in_runs       ? 0.1
-                             : is_shuffle    ? 0.35
+                             : is_shuffle    ? 0.25
                              : is_transposed ? 0.6
                                              : 1;
       const double cost =

@@ -232,7 +232,7 @@ class Assembler {
       if (code == nullptr) return false;
       load(a);
       emit(code, {});
-    } else if (!try_multiply_add(map) && !try_binary(map.fn, lanes, a, b)) {
+    } else if (!try_multiply_add(map) && !try_nested(map) && !try_binary(map.fn, lanes, a, b)) {
       return false;
     }
     const bool may_overflow = map.fn <= Fn::Mul;
@@ -288,6 +288,26 @@ class Assembler {
     const int other = a == b ? 0 : as_lanes(b);
     load(a);
     emit(code, {other});
+    return true;
+  }
+
+  bool try_nested(const Instruction& map) {
+    const auto [left, right, unused] = map.operands;
+    const Instruction& inner = code_[right];
+    if (!map.dtype.is_float() || is_at_hand(left) || is_at_hand(right) || left == right ||
+        inner.kind != Instruction::Map || arity(inner.fn) != 2) {
+      return false;
+    }
+    int vector = inner.operands[0];
+    int scalar = inner.operands[1];
+    if (inner.fn != Fn::Sub && values_[vector].is_scalar) std::swap(vector, scalar);
+    const Opcode* code = steps_.nested(map.fn, inner.fn);
+    if (code == nullptr || !is_at_hand(vector) || !is_at_hand(scalar) ||
+        values_[vector].is_scalar || !values_[scalar].is_scalar) {
+      return false;
+    }
+    load(left);
+    emit(code, {as_lanes(vector), as_lanes(scalar)});
     return true;
   }
 

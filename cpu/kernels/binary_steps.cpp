@@ -47,6 +47,14 @@ const Opcode* shared_binary(Fn fn, Operand other, bool reversed) {
   }
 }
 
+template <Fn kFn>
+const Opcode* nested_for(Fn inner) {
+  if (inner == Fn::Add) return opcode<Nested<kFn, Fn::Add>>();
+  if (inner == Fn::Sub) return opcode<Nested<kFn, Fn::Sub>>();
+  if (inner == Fn::Min) return opcode<Nested<kFn, Fn::Min>>();
+  return inner == Fn::Max ? opcode<Nested<kFn, Fn::Max>>() : nullptr;
+}
+
 template <MultiplyAdd kForm>
 const Opcode* multiply_add_for(Operand a, Operand b, Operand c) {
   return with_kind(b, [&](auto b_kind) {
@@ -74,6 +82,12 @@ const Opcode* binary_step(Fn fn, DType::Kind lanes, Operand other, bool reversed
   if (fn == Fn::Xor) return binary_for<Fn::Xor, Ints>(other, reversed);
   const bool needs_order = fn == Fn::Min || fn == Fn::Max || fn == Fn::Less || fn == Fn::LessEqual;
   return lanes == DType::UInt32 && needs_order ? nullptr : shared_binary<Ints>(fn, other, reversed);
+}
+
+const Opcode* nested_step(Fn fn, Fn inner) {
+  if (fn == Fn::Add) return nested_for<Fn::Add>(inner);
+  if (fn == Fn::Sub) return nested_for<Fn::Sub>(inner);
+  return fn == Fn::Mul ? nested_for<Fn::Mul>(inner) : nullptr;
 }
 
 const Opcode* multiply_add_step(MultiplyAdd form, Operand a, Operand b, Operand c) {

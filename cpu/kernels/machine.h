@@ -34,6 +34,9 @@ struct Place {
   INGOT_INLINE T* operand(int index) const {
     return at<T>(step->operands[first_operand + index]);
   }
+  INGOT_INLINE Place after(int operands) const {
+    return {step, cursors, column, remaining, first_operand + operands};
+  }
   INGOT_INLINE float scalar(int index) const {
     float value = 0;
     std::memcpy(&value, operand(index), sizeof value);
@@ -189,6 +192,7 @@ class Source {
 const Opcode* cast_step(DType::Kind lanes, DType::Kind to);
 const Opcode* unary_step(Fn fn, DType::Kind lanes);
 const Opcode* binary_step(Fn fn, DType::Kind lanes, Operand other, bool reversed);
+const Opcode* nested_step(Fn fn, Fn inner);
 const Opcode* multiply_add_step(MultiplyAdd form, Operand a, Operand b, Operand c);
 const Opcode* select_step(Operand where_true, Operand elsewhere);
 const OpcodePair* step_pairs();

@@ -5,14 +5,36 @@
 // Functions of one vector of floats. The polynomials are minimax fits of the relative error.
 namespace ingot::cpu::INGOT_ISA {
 
-/// The coefficients run from the constant term up.
-template <typename... Rest>
-INGOT_INLINE Floats polynomial(Floats x, float constant, Rest... rest) {
-  if constexpr (sizeof...(rest) == 0) {
-    return Floats(constant);
-  } else {
-    return xsimd::fma(polynomial(x, rest...), x, Floats(constant));
+/// Several vectors that go through a formula side by side, so that none waits for its own last
+/// step.
+template <int kCount>
+struct Several {
+  Floats at[kCount];
+
+  /// Replaces each by `function(index)`.
+  template <typename Function>
+  INGOT_INLINE void set(Function function) {
+    unroll<kCount>([&](int i) INGOT_INLINE_LAMBDA { at[i] = function(i); });
   }
+};
+
+/// The coefficients run from the constant term up.
+template <int kCount, typename... Rest>
+INGOT_INLINE Several<kCount> polynomial(const Several<kCount>& x, float constant, Rest... rest) {
+  Several<kCount> sum;
+  if constexpr (sizeof...(rest) == 0) {
+    sum.set([&](int) INGOT_INLINE_LAMBDA { return Floats(constant); });
+  } else {
+    sum = polynomial(x, rest...);
+    const Floats term(constant);
+    sum.set([&](int i) INGOT_INLINE_LAMBDA { return xsimd::fma(sum.at[i], x.at[i], term); });
+  }
+  return sum;
+}
+
+template <typename... Coefficients>
+INGOT_INLINE Floats polynomial(Floats x, Coefficients... coefficients) {
+  return polynomial(Several<1>{{x}}, coefficients...).at[0];
 }
 
 INGOT_INLINE Floats negate(Floats x) { return x ^ Floats(-0.0F); }
@@ -29,13 +51,25 @@ inline constexpr float kLn2Low = -2.12194440e-4F;
 
 // Rounding the exponent down keeps the polynomial in [1, 2), so that the power of two overflows to
 // infinity, and underflows to zero, just where the result does.
+template <int kCount>
+INGOT_INLINE void exponentials(Several<kCount>& x) {
+  Several<kCount> n;
+  x.set([&](int i) INGOT_INLINE_LAMBDA { return clamp(x.at[i], Floats(-88.0F), Floats(89.0F)); });
+  n.set([&](int i)
+            INGOT_INLINE_LAMBDA { return round_to_whole<1>(x.at[i] * Floats(1.44269502F)); });
+  x.set([&](int i) INGOT_INLINE_LAMBDA { return xsimd::fma(n.at[i], Floats(-kLn2High), x.at[i]); });
+  x.set([&](int i) INGOT_INLINE_LAMBDA { return xsimd::fma(n.at[i], Floats(-kLn2Low), x.at[i]); });
+  n.set([&](int i) INGOT_INLINE_LAMBDA {
+    return bits_as<Floats>(bits_as<Ints>(n.at[i] + Floats(0x1p23F + 127)) << 23);
+  });
+  x = polynomial(x, 1.0F, 1.00000596F, 0.499870837F, 0.1675549F, 0.039062649F, 0.0116693666F);
+  x.set([&](int i) INGOT_INLINE_LAMBDA { return x.at[i] * n.at[i]; });
+}
+
 INGOT_INLINE Floats exponential(Floats x) {
-  x = clamp(x, Floats(-88.0F), Floats(89.0F));
-  const Floats n = round_to_whole<1>(x * Floats(1.44269502F));
-  const Floats r = xsimd::fma(n, Floats(-kLn2Low), xsimd::fma(n, Floats(-kLn2High), x));
-  const Floats power = bits_as<Floats>(bits_as<Ints>(n + Floats(0x1p23F + 127)) << 23);
-  return power *
-         polynomial(r, 1.0F, 1.00000596F, 0.499870837F, 0.1675549F, 0.039062649F, 0.0116693666F);
+  Several<1> one{{x}};
+  exponentials(one);
+  return one.at[0];
 }
 
 // For positive normal numbers, as m * 2^e with m in [2/3, 4/3).
@@ -70,14 +104,19 @@ INGOT_INLINE Floats hyperbolic_tangent(Floats x) {
 }
 
 // The quotient has passed 1 by the end of its range, so the last clamp makes the tails exact.
-INGOT_INLINE Floats error_function(Floats x) {
-  x = clamp(x, Floats(-4.5F), Floats(4.5F));
-  const Floats square = x * x;
-  const Floats above = polynomial(square, 1.12837911F, 0.190783635F, 0.0527902618F, 0.00377960084F,
-                                  0.000284808484F, 2.04197318e-06F);
-  const Floats below = polynomial(square, 1.0F, 0.502410293F, 0.11425744F, 0.0149974208F,
-                                  0.00116521074F, 3.8004091e-05F);
-  return clamp(x * above / below, Floats(-1.0F), Floats(1.0F));
+template <int kCount>
+INGOT_INLINE void error_functions(Several<kCount>& x) {
+  Several<kCount> square;
+  x.set([&](int i) INGOT_INLINE_LAMBDA { return clamp(x.at[i], Floats(-4.5F), Floats(4.5F)); });
+  square.set([&](int i) INGOT_INLINE_LAMBDA { return x.at[i] * x.at[i]; });
+  const Several<kCount> above = polynomial(square, 1.12837911F, 0.190783635F, 0.0527902618F,
+                                           0.00377960084F, 0.000284808484F, 2.04197318e-06F);
+  x.set([&](int i) INGOT_INLINE_LAMBDA { return x.at[i] * above.at[i]; });
+  const Several<kCount> below = polynomial(square, 1.0F, 0.502410293F, 0.11425744F, 0.0149974208F,
+                                           0.00116521074F, 3.8004091e-05F);
+  x.set([&](int i) INGOT_INLINE_LAMBDA {
+    return clamp(x.at[i] / below.at[i], Floats(-1.0F), Floats(1.0F));
+  });
 }
 
 INGOT_INLINE Floats int_to_float(Floats x) { return xsimd::to_float(bits_as<Ints>(x)); }

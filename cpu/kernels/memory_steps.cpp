@@ -132,6 +132,7 @@ StepTable step_table() {
           .cast = cast_step,
           .unary = unary_step,
           .binary = binary_step,
+          .nested = nested_step,
           .multiply_add = multiply_add_step,
           .select = select_step,
           .fold = fold_step,

@@ -8,13 +8,9 @@ template <typename First, typename Second>
 struct Then
     : Takes<First::kOperands + Second::kOperands,
             (First::kForms & (kMayLoad | kIsSource)) | (Second::kForms & (kMayStore | kIsSink))> {
-  INGOT_INLINE static Place second(Place place) {
-    place.first_operand += First::kOperands;
-    return place;
-  }
   INGOT_INLINE static void run(const Place& place, Chunk& x) {
     First::run(place, x);
-    Second::run(second(place), x);
+    Second::run(place.after(First::kOperands), x);
   }
   INGOT_INLINE static bool is_rare(const Place& place,
                                    const Chunk& x) requires HasRareCase<Second> {
@@ -26,7 +22,7 @@ struct Then
     } else {
       First::run(place, x);
     }
-    Second::run_rare(second(place), x);
+    Second::run_rare(place.after(First::kOperands), x);
   }
 };
 
@@ -52,6 +48,10 @@ using KeepAndMax = Then<Store<float>, MaxAcrossLanes>;
 template <Operand kScale, Operand kShift>
 using ScaleAndShift = FusedMultiplyAdd<MultiplyAdd::Plain, Operand::Self, kScale, kShift>;
 using Standardise = Then<ByScalar<Fn::Sub>, ByScalar<Fn::Mul>>;
+using Quantise = Then<Then<RoundEven, ByScalar<Fn::Add>>, Clamp>;
+using Matches = ByScalar<Fn::Equal>;
+using EitherOr = Binary<Fn::Or, Operand::Vector, false, Ints>;
+using PickIndex = Select<Operand::Vector, Operand::Scalar>;
 using Pixels = Then<LoadVector<uint8_t>, IntToFloat>;
 using Reciprocal = Binary<Fn::Div, Operand::Scalar, true>;
 
@@ -70,11 +70,20 @@ const OpcodePair* step_pairs() {
       pair<ByVector<Fn::Sub>, ByScalar<Fn::Max>>(),
       pair<ByScalar<Fn::Add>, Reciprocal>(),
       pair<Each<negate, kMayLoad>, Exponential>(),
+      // Quantising.
+      pair<IntToFloat, ByVector<Fn::Mul>>(),
+      pair<RoundEven, ByScalar<Fn::Add>>(),
+      pair<Then<RoundEven, ByScalar<Fn::Add>>, Clamp>(),
+      pair<Then<IntToFloat, ByVector<Fn::Mul>>, Quantise>(),
+      pair<ByScalar<Fn::Div>, Quantise>(),
       // Shifting and scaling.
       pair<ByScalar<Fn::Add>, ByScalar<Fn::Mul>>(),
       pair<ByScalar<Fn::Sub>, ByScalar<Fn::Mul>>(),
       pair<ByVector<Fn::Sub>, ByVector<Fn::Mul>>(),
       pair<ByScalar<Fn::Sub>, Exponential>(),
+      // The overlap of two intervals.
+      pair<ByScalar<Fn::Min>, Nested<Fn::Sub, Fn::Max>>(),
+      pair<Then<ByScalar<Fn::Min>, Nested<Fn::Sub, Fn::Max>>, ByScalar<Fn::Max>>(),
       // Distances, norms and dot products.
       pair<FromScalar, Square>(),
       pair<ByScalar<Fn::Sub>, Square>(),
@@ -92,6 +101,10 @@ const OpcodePair* step_pairs() {
       pair<Then<ByScalar<Fn::Sub>, Exponential>, KeepAndSum>(),
       pair<Then<ByScalar<Fn::Sub>, Square>, SumAcrossLanes>(),
       pair<Standardise, ScaleAndShift<Operand::Vector, Operand::Vector>>(),
+      // The index of an extreme.
+      pair<Matches, EitherOr>(),
+      pair<Then<Matches, EitherOr>, PickIndex>(),
+      pair<Then<Then<Matches, EitherOr>, PickIndex>, Fold<Fn::Min, true, Ints>>(),
       // Bytes in and out.
       pair<LoadVector<uint8_t>, IntToFloat>(),
       pair<LoadVector<int8_t>, IntToFloat>(),

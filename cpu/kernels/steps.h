@@ -83,7 +83,25 @@ struct Each : Takes<0, kWanted> {
   }
 };
 
-using Exponential = Each<exponential, kAllForms>;
+/// Half a chunk at a time is as many as there are registers for.
+using Half = Several<kChunkVectors / 2>;
+
+template <void (*kFunction)(Half&), Forms kWanted>
+struct ByHalves : Takes<0, kWanted> {
+  INGOT_INLINE static void run(const Place& /*place*/, Chunk& x) {
+    unroll<2>([&](int which) INGOT_INLINE_LAMBDA {
+      Floats* vectors = x + which * kChunkVectors / 2;
+      Half half;
+      half.set([&](int i) INGOT_INLINE_LAMBDA { return vectors[i]; });
+      kFunction(half);
+      unroll<kChunkVectors / 2>([&](int i) INGOT_INLINE_LAMBDA { vectors[i] = half.at[i]; });
+    });
+  }
+};
+
+using Exponential = ByHalves<exponentials, kAllForms>;
+
+using RoundEven = Each<round_to_whole<0>>;
 using IntToFloat = Each<int_to_float, kAllForms>;
 
 /// The least and the greatest of a chunk's lanes, as integers, lane by lane.
@@ -161,9 +179,7 @@ INGOT_INLINE Floats combine(Floats left, Floats right) {
 }
 
 template <Fn kFn, Operand kOther, bool kReversed = false, typename Lanes = Floats>
-struct Binary : Takes<1, !kIsFloat<Lanes>     ? kPlain
-                         : is_comparison(kFn) ? kMayLoad
-                                              : kAllForms> {
+struct Binary : Takes<1, kIsFloat<Lanes> ? kAllForms : kPlain> {
   INGOT_INLINE static void run(const Place& place, Chunk& x) {
     const Source<kOther> other(place, 0, x);
     if constexpr (kIsFloat<Lanes> && kOther == Operand::Scalar &&
@@ -181,6 +197,16 @@ struct Binary : Takes<1, !kIsFloat<Lanes>     ? kPlain
                          : combine<kFn, Lanes>(x[i], other[i]);
       });
     }
+  }
+};
+
+template <Fn kFn, Fn kInner>
+struct Nested : Takes<2, kMayStore> {
+  INGOT_INLINE static void run(const Place& place, Chunk& x) {
+    Chunk right;
+    LoadVector<float>::run(place, right);
+    Binary<kInner, Operand::Scalar>::run(place.after(1), right);
+    update(x, [&](int i) INGOT_INLINE_LAMBDA { return combine<kFn, Floats>(x[i], right[i]); });
   }
 };
 

@@ -80,6 +80,8 @@ struct StepTable {
   const Opcode* (*unary)(Fn fn, DType::Kind lanes);
   /// The accumulator is the left operand, or with `reversed` the right one.
   const Opcode* (*binary)(Fn fn, DType::Kind lanes, Operand other, bool reversed);
+  /// `fn` of the accumulator and `inner` of a vector and a scalar, on floats. It saves a spill.
+  const Opcode* (*nested)(Fn fn, Fn inner);
   /// Exactly one of `a` and `c` is `Self`. Its operands are `b` and the other.
   const Opcode* (*multiply_add)(MultiplyAdd form, Operand a, Operand b, Operand c);
   /// The accumulator is the condition.

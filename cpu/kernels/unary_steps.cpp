@@ -85,7 +85,7 @@ const Opcode* unary_step(Fn fn, DType::Kind lanes) {
     case Fn::Abs:
       return opcode<Each<absolute, kAllForms>>();
     case Fn::RoundEven:
-      return opcode<Each<round_to_whole<0>>>();
+      return opcode<RoundEven>();
     case Fn::Floor:
       return opcode<Each<round_to_whole<1>>>();
     case Fn::Ceil:
@@ -111,7 +111,7 @@ const Opcode* unary_step(Fn fn, DType::Kind lanes) {
     case Fn::Tanh:
       return opcode<Each<hyperbolic_tangent>>();
     case Fn::Erf:
-      return opcode<Each<error_function>>();
+      return opcode<ByHalves<error_functions, kPlain>>();
     default:
       return nullptr;
   }
