@@ -12,18 +12,26 @@ function(ingot_add_kernels isa vector_bits)
   target_compile_definitions(${target} PRIVATE
     INGOT_ISA=${isa} INGOT_VECTOR_BITS=${vector_bits} xsimd=xsimd_${isa})
   target_compile_options(${target} PRIVATE -O3 -fvisibility=hidden -fno-math-errno -fno-stack-protector ${ARGN})
-  # Without these, GCC undoes the interleaving of several vectors' long formulas.
+  # Without this, GCC undoes the interleaving of several vectors' long formulas.
   set_source_files_properties(kernels/unary_steps.cpp kernels/paired_steps.cpp PROPERTIES
-    COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter;-fschedule-insns;-fsched-pressure>")
+    COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter>")
   target_sources(ingot PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   ingot_add_kernels(generic 128)
   ingot_add_kernels(avx2 256 -mavx2 -mfma -mf16c)
-  # GCC's own AVX-512 headers set off its warnings about uninitialised values.
-  ingot_add_kernels(avx512 512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma -mf16c
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>)
+  if(INGOT_EMULATE_AVX512)
+    find_path(SIMDE_INCLUDE_DIR simde/x86/avx512.h REQUIRED)
+    ingot_add_kernels(avx512 512 -mavx2 -mfma -mf16c -O1 -w -Wno-psabi -DINGOT_EMULATE_AVX512
+      -I${SIMDE_INCLUDE_DIR} -include ${PROJECT_SOURCE_DIR}/tests/cpu/emulated_avx512.h)
+    set_source_files_properties(device.cpp TARGET_DIRECTORY ingot PROPERTIES
+      COMPILE_DEFINITIONS INGOT_EMULATE_AVX512)
+  else()
+    # GCC's own AVX-512 headers set off its warnings about uninitialised values.
+    ingot_add_kernels(avx512 512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma -mf16c
+      $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>)
+  endif()
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
   ingot_add_kernels(neon 128)
 else()

@@ -69,6 +69,16 @@ class CpuDevice : public Device {
   const KernelTable* table_;
 };
 
+#if defined(INGOT_EMULATE_AVX512)
+bool has_avx512() { return true; }
+#elif defined(__x86_64__)
+bool has_avx512() {
+  return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
+         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
+         __builtin_cpu_supports("avx512vl");
+}
+#endif
+
 // The compiler's check, unlike xsimd's, also asks whether the system saves the wider registers.
 std::vector<CpuDevice> find_devices() {
   std::vector<CpuDevice> found;
@@ -82,11 +92,7 @@ std::vector<CpuDevice> find_devices() {
       (features & bit_F16C) == 0)
     return found;
   found.emplace_back("avx2", avx2::kernel_table());
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
-      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
-      __builtin_cpu_supports("avx512vl")) {
-    found.emplace_back("avx512", avx512::kernel_table());
-  }
+  if (has_avx512()) found.emplace_back("avx512", avx512::kernel_table());
 #else
   found.emplace_back("neon", neon::kernel_table());
 #endif

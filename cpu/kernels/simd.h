@@ -60,7 +60,7 @@ INGOT_INLINE Floats load(const float* address) { return Floats::load_unaligned(a
 
 /// Stops the compiler from loading `x` again for each use, which costs more than the register.
 INGOT_INLINE void keep_in_register([[maybe_unused]] Floats& x) {
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(INGOT_EMULATE_AVX512)
   asm("" : "+v"(x.data));
 #endif
 }

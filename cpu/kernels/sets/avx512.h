@@ -18,7 +18,8 @@ INGOT_INLINE Floats or_nan(Floats x, Floats source) {
 
 template <int kMode>
 INGOT_INLINE Floats round_to_whole(Floats x) {
-  return _mm512_roundscale_ps(x, kMode | _MM_FROUND_NO_EXC);
+  constexpr int kControl = kMode | _MM_FROUND_NO_EXC;
+  return _mm512_roundscale_ps(x, kControl);
 }
 
 template <typename T>
