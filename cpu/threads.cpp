@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <cmath>
 #include <cstring>
 #include <deque>
 #include <exception>
@@ -21,8 +22,9 @@ namespace {
 
 using Task = absl::FunctionRef<void(int64_t)>;
 
-// Sharing work costs about a microsecond, and moves data between caches.
-constexpr double kCyclesPerThread = 5000;
+// What each thread adds to a job, in being called and in data that moves between caches. The best
+// number of threads is then the square root of the work over this.
+constexpr double kCyclesPerThread = 2500;
 // Long enough to bridge the kernels that run on the caller alone, and one run to the next.
 constexpr auto kSpinTime = std::chrono::microseconds(500);
 
@@ -197,8 +199,8 @@ std::byte* at_least(std::unique_ptr<Storage>& scratch, int64_t bytes) {
 
 int threads_for(double cycles, int allowed) {
   static const int processors = omp_get_num_procs();
-  return static_cast<int>(
-      std::clamp<double>(cycles / kCyclesPerThread, 1, allowed > 0 ? allowed : processors));
+  return static_cast<int>(std::clamp<double>(std::sqrt(cycles / kCyclesPerThread), 1,
+                                             allowed > 0 ? allowed : processors));
 }
 
 void parallel_for(int64_t count, int threads, Task task) {

@@ -14,17 +14,30 @@ void require_written(Slot& slot) {
   throw NotYetKnown(text(slot.describe(), " has not been written"));
 }
 
-// Whether a caller's output buffer shares memory with an argument, which the plan must not change.
-bool overlaps(const Slot& result, const Slot& argument) {
-  if (!argument.borrowed && !argument.storage) return false;
+// Whether a caller has bound a result's memory to an argument too, or the other way round.
+bool overlaps(Slot& result, const Slot& argument) {
+  if ((!result.borrowed && !argument.borrowed) || (!argument.borrowed && !argument.storage))
+    return false;
   const std::byte* start = argument.borrowed ? argument.borrowed->data : argument.storage->data();
   const auto [lowest, highest] = argument.borrowed
                                      ? argument.borrowed->positions.bounds()
                                      : std::pair<int64_t, int64_t>(0, argument.type.size() - 1);
   const int64_t bytes = argument.type.dtype.bytes();
-  const std::byte* output = result.borrowed->data;
+  const std::byte* output = result.dense_data();
   return std::less()(output, start + (highest + 1) * bytes) &&
          std::less()(start + lowest * bytes, output + result.type.bytes());
+}
+
+// Takes a result from where the plan wrote it to where its reader expects it.
+void deliver(Slot& result, const std::byte* written) {
+  if (written != result.dense_data())
+    std::memcpy(result.dense_data(), written, result.type.bytes());
+  if (!result.borrowed || result.borrowed->positions.is_contiguous()) return;
+  const int64_t bytes = result.type.dtype.bytes();
+  for_each_position(result.borrowed->positions, [&](int64_t position) {
+    std::memcpy(result.borrowed->data + position * bytes, std::exchange(written, written + bytes),
+                bytes);
+  });
 }
 
 // Whether the evaluation that last wrote these slots still stands for them, and only for them.
@@ -88,6 +101,8 @@ void Evaluation::run(std::span<double> seconds) {
     require_written(*arguments[index].get());
     argument_addresses_[index] = argument_address(*arguments[index].get());
   }
+  // A plan must not write over what it has yet to read.
+  std::vector<Tensor> detours;
   for (size_t index = 0; index < results.size(); ++index) {
     Slot& result = *results[index].get();
     if (result.borrowed && result.borrowed->positions.shape != result.type.shape) {
@@ -97,22 +112,16 @@ void Evaluation::run(std::span<double> seconds) {
     const auto clashes = [&](const SlotWatch& argument) {
       return overlaps(result, *argument.get());
     };
-    const bool detour = result.borrowed && std::ranges::any_of(arguments, clashes);
-    result_addresses_[index] = detour ? result.own_data() : result.dense_data();
+    result_addresses_[index] = std::ranges::any_of(arguments, clashes)
+                                   ? detours.emplace_back(Tensor::allocate(result.type)).data()
+                                   : result.dense_data();
   }
 
   ran_at = 0;
   plan->run(binding, argument_addresses_, result_addresses_, seconds);
 
   for (size_t index = 0; index < results.size(); ++index) {
-    const Slot& result = *results[index].get();
-    const auto* next = static_cast<const std::byte*>(result_addresses_[index]);
-    if (!result.borrowed || next == result.borrowed->data) continue;
-    const int64_t bytes = result.type.dtype.bytes();
-    for_each_position(result.borrowed->positions, [&](int64_t position) {
-      std::memcpy(result.borrowed->data + position * bytes, std::exchange(next, next + bytes),
-                  bytes);
-    });
+    deliver(*results[index].get(), static_cast<const std::byte*>(result_addresses_[index]));
   }
   ran_at = next_stamp();
 }

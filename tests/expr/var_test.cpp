@@ -115,6 +115,17 @@ INGOT_OP_TEST("expr/bind/output_buffer") {
   expect(y, {2, 3, 4, 5, 6});
 }
 
+INGOT_OP_TEST("expr/bind/input_to_its_own_result") {
+  constexpr int kCount = 1000;
+  const Var x = make_input({kCount}, DType::Int32);
+  x->input(_Range(_Scalar(0), _Scalar(kCount), _Scalar(1)));
+  const Var y = call("flip", {x}) + 1;
+  x->bind(y->readMap<int32_t>());
+  std::vector<int> expected;
+  for (int index = 0; index < kCount; ++index) expected.push_back(index + 2);
+  expect(y, expected);
+}
+
 INGOT_OP_TEST("expr/fix/freezes_a_value") {
   const Var x = floats({1});
   const Var y = x + 1;
