@@ -104,12 +104,17 @@ using Exponential = ByHalves<exponentials, kAllForms>;
 using RoundEven = Each<round_to_whole<0>>;
 using IntToFloat = Each<int_to_float, kAllForms>;
 
-/// The least and the greatest of a chunk's lanes, as integers, lane by lane.
-INGOT_INLINE std::pair<Ints, Ints> integer_range(const Chunk& x) {
-  std::pair range(bits_as<Ints>(x[0]), bits_as<Ints>(x[0]));
+struct IntegerRange {
+  Ints lowest;
+  Ints highest;
+};
+
+/// Over a chunk's vectors, as integers, lane by lane.
+INGOT_INLINE IntegerRange integer_range(const Chunk& x) {
+  IntegerRange range{bits_as<Ints>(x[0]), bits_as<Ints>(x[0])};
   unroll<kChunkVectors - 1>([&](int i) INGOT_INLINE_LAMBDA {
-    range.first = xsimd::min(range.first, bits_as<Ints>(x[i + 1]));
-    range.second = xsimd::max(range.second, bits_as<Ints>(x[i + 1]));
+    range.lowest = xsimd::min(range.lowest, bits_as<Ints>(x[i + 1]));
+    range.highest = xsimd::max(range.highest, bits_as<Ints>(x[i + 1]));
   });
   return range;
 }
@@ -135,7 +140,7 @@ struct SaturateAndStore : Takes<1, kMayLoad | kIsSink> {
   INGOT_INLINE static bool is_rare(const Place& place, const Chunk& x) {
     Chunk whole;
     update(whole, [&](int i) INGOT_INLINE_LAMBDA { return xsimd::to_int(x[i]); });
-    return place.remaining < kChunk || xsimd::any(integer_range(whole).first == Ints(INT32_MIN));
+    return place.remaining < kChunk || xsimd::any(integer_range(whole).lowest == Ints(INT32_MIN));
   }
   INGOT_INLINE static void run(const Place& place, Chunk& x) {
     update(x, [&](int i) INGOT_INLINE_LAMBDA { return xsimd::to_int(x[i]); });
@@ -161,9 +166,11 @@ template <Fn kFn, typename Lanes>
 INGOT_INLINE Floats combine(Floats left, Floats right) {
   const auto a = bits_as<Lanes>(left);
   const auto b = bits_as<Lanes>(right);
-  if constexpr (kFn == Fn::Add) return bits_as<Floats>(a + b);
-  if constexpr (kFn == Fn::Sub) return bits_as<Floats>(a - b);
-  if constexpr (kFn == Fn::Mul) return bits_as<Floats>(a * b);
+  // Where xsimd falls back on scalar code, only unsigned integers may overflow.
+  using Wrapping = std::conditional_t<kIsFloat<Lanes>, Floats, xsimd::batch<uint32_t, Arch>>;
+  if constexpr (kFn == Fn::Add) return bits_as<Floats>(bits_as<Wrapping>(a) + bits_as<Wrapping>(b));
+  if constexpr (kFn == Fn::Sub) return bits_as<Floats>(bits_as<Wrapping>(a) - bits_as<Wrapping>(b));
+  if constexpr (kFn == Fn::Mul) return bits_as<Floats>(bits_as<Wrapping>(a) * bits_as<Wrapping>(b));
   if constexpr (kFn == Fn::Div) return left / right;
   if constexpr (kFn == Fn::Min)
     return kIsFloat<Lanes> ? minimum(left, right) : bits_as<Floats>(xsimd::min(a, b));

@@ -4,7 +4,13 @@ namespace ingot::cpu::INGOT_ISA {
 namespace {
 
 INGOT_INLINE Floats absolute(Floats x) { return xsimd::abs(x); }
-INGOT_INLINE Floats square_root(Floats x) { return xsimd::sqrt(x); }
+INGOT_INLINE Floats square_root(Floats x) {
+#if defined(__aarch64__)
+  return vsqrtq_f32(x);  // xsimd 8 refines an estimate here, which makes NaN of infinity.
+#else
+  return xsimd::sqrt(x);
+#endif
+}
 INGOT_INLINE Floats negate_int(Floats x) { return bits_as<Floats>(Ints(0) - bits_as<Ints>(x)); }
 INGOT_INLINE Floats absolute_int(Floats x) { return bits_as<Floats>(xsimd::abs(bits_as<Ints>(x))); }
 
