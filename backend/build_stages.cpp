@@ -254,18 +254,30 @@ class StageBuilder {
     return Access{id, std::move(positions)};
   }
 
+  // These are kept out of the functions that recurse, so that those need little stack.
+  [[gnu::noinline]] int load(NodeId id, const Strided& positions) {
+    const Node& node = graph_[id];
+    Instruction source{.kind = Instruction::Load, .dtype = node.type.dtype};
+    if (node.prim == Prim::Constant && node.type.size() == 1) {
+      source.kind = Instruction::Literal;
+      std::memcpy(&source.bits, node.tensor().data(), node.type.dtype.bytes());
+    } else if (node.prim == Prim::Iota && (!stored_[id] || id == root_)) {
+      source.kind = Instruction::Iota;
+      source.access = {-1, positions};
+    } else {
+      source.access = {id, positions};
+    }
+    return stage_.emit(std::move(source));
+  }
+
+  [[gnu::noinline]] int map(const Node& node, std::array<int, 3> operands) {
+    return stage_.emit({.dtype = node.type.dtype, .fn = node.fn, .operands = operands});
+  }
+
   // The instruction that gives node `id` at `positions`.
   int value(NodeId id, const Strided& positions, int depth) {
     const Node& node = graph_[id];
-    if (node.prim == Prim::Constant && node.type.size() == 1) {
-      Instruction literal{.kind = Instruction::Literal, .dtype = node.type.dtype};
-      std::memcpy(&literal.bits, node.tensor().data(), node.type.dtype.bytes());
-      return stage_.emit(std::move(literal));
-    }
-    if (stored_[id]) {
-      return stage_.emit(
-          {.kind = Instruction::Load, .dtype = node.type.dtype, .access = {id, positions}});
-    }
+    if (stored_[id]) return load(id, positions);
     const std::pair key(id, positions);
     if (const auto found = values_.find(key); found != values_.end()) return found->second;
 
@@ -288,19 +300,16 @@ class StageBuilder {
     note_origin(node);
     if (node.prim == Prim::Concat) return concat(id, positions, depth);
     if (node.prim == Prim::Gather) return gather(id, positions);
-    if (node.prim == Prim::Iota) {
-      return stage_.emit(
-          {.kind = Instruction::Iota, .dtype = node.type.dtype, .access = {-1, positions}});
-    }
-    Instruction map{.dtype = node.type.dtype, .fn = node.fn};
+    if (node.prim == Prim::Iota) return load(id, positions);
+    std::array<int, 3> operands = {-1, -1, -1};
     for (size_t index = 0; index < node.operands.size(); ++index) {
-      map.operands[index] = value(node.operands[index], positions, depth + 1);
-      if (map.operands[index] == kBlocked) return kBlocked;
+      operands[index] = value(node.operands[index], positions, depth + 1);
+      if (operands[index] == kBlocked) return kBlocked;
     }
-    return stage_.emit(std::move(map));
+    return map(node, operands);
   }
 
-  int concat(NodeId id, const Strided& positions, int depth) {
+  [[gnu::noinline]] int concat(NodeId id, const Strided& positions, int depth) {
     const Node& node = graph_[id];
     const int64_t extent = node.type.shape[node.index()];
     const int64_t inner = Strided::dense(node.type.shape).strides[node.index()];
@@ -342,7 +351,7 @@ class StageBuilder {
     return starts;
   }
 
-  int gather(NodeId id, const Strided& positions) {
+  [[gnu::noinline]] int gather(NodeId id, const Strided& positions) {
     const Node& node = graph_[id];
     Instruction load{.kind = Instruction::Load, .dtype = node.type.dtype};
     Strided unindexed = node.view();

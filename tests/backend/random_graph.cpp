@@ -313,14 +313,14 @@ class Generator {
                                                        : 1;
     const int64_t filters =
         groups * (groups == channels && groups > 1 && !one_in(6) ? 1 : between(1, 40 / groups + 1));
-    const auto depth = static_cast<double>(element_count(size) * channels / groups);
+    const int64_t depth = element_count(size) * channels / groups;
     const bool may_transform = size == Shape{3, 3} && groups == 1 && channels * filters >= 256;
     size.insert(size.begin(), {filters, channels / groups});
     attributes.emplace_back("groups", groups);
     const Var weights = operand(size, x.dtype()).var;
     const Var bias = one_in(3) ? Var() : operand({filters}, x.dtype()).var;
     return {call("conv", {x.var, weights, bias}, attributes),
-            may_transform ? kInexact : 3 * x.bound * depth + 3};
+            may_transform ? kInexact : 3 * x.bound * static_cast<double>(depth) + 3};
   }
 
   std::mt19937_64 random_;
