@@ -12,9 +12,9 @@ function(ingot_add_kernels isa vector_bits)
   target_compile_definitions(${target} PRIVATE
     INGOT_ISA=${isa} INGOT_VECTOR_BITS=${vector_bits} xsimd=xsimd_${isa})
   target_compile_options(${target} PRIVATE -O3 -fvisibility=hidden -fno-math-errno -fno-stack-protector ${ARGN})
-  # Without this, GCC undoes the interleaving of several vectors' long formulas.
+  # Without these, GCC undoes the interleaving of several vectors' long formulas.
   set_source_files_properties(kernels/unary_steps.cpp kernels/paired_steps.cpp PROPERTIES
-    COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter>")
+    COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter;-fschedule-insns;-fsched-pressure>")
   target_sources(ingot PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 

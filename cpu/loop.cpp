@@ -47,11 +47,13 @@ Loop::Loop(Stage stage, const std::vector<Buffer>& buffers, const KernelTable& t
   if (!strip.empty()) cut_to_strip(stage_, strip, buffers);
   blocking_ = arrange(stage_, origin_axes_, chunk_);
   plan_tiles();
-  const auto is_uniform = [&](const Instruction& source) {
-    return source.indices.empty() && !moves_along(source, column_axis()) &&
-           !(blocking_.flattened && moves_along(source, row_axis()));
+  const auto stride_of = [&](const Instruction& source) -> int64_t {
+    if (!source.indices.empty() || source.kind == Instruction::Product) return 1;
+    if (blocking_.flattened)
+      return moves_along(source, column_axis()) || moves_along(source, row_axis()) ? 1 : 0;
+    return moves_along(source, column_axis()) ? source.access.positions.strides.back() : 0;
   };
-  program_ = assemble(stage_, table, is_uniform, columns_reduced_);
+  program_ = assemble(stage_, table, stride_of, columns_reduced_);
   add_streams(buffers, scratch);
   runs_whole_chunks_ =
       stores_.empty() && !columns_reduced_ && !(blocking_.flattened && rows_reduced_);
@@ -115,7 +117,7 @@ void Loop::classify(Moving& moving) const {
        (!is_epilogue_ && blocking_.columns == width && memory.row_stride == width));
   const bool has_room =
       moving.source == nullptr || memory.local >= 0 || (!is_epilogue_ && width % chunk_ == 0);
-  moving.is_direct = moving.is_scalar || (lies_in_place && has_room);
+  moving.is_direct = moving.stride == 0 || (moving.stride == 1 && lies_in_place && has_room);
   moving.is_fixed = moving.is_direct && memory.moves.empty();
 }
 
@@ -140,14 +142,23 @@ void Loop::add_streams(const std::vector<Buffer>& buffers, ScratchLayout& scratc
       for (const Index& index : instruction.indices) {
         source.indices.push_back(memory_of(index.access, {}, buffers));
       }
-      source.is_scalar = stream.is_scalar;
+      source.stride = stream.stride;
       source.repeats = !moves_along(instruction, row_axis());
-      source.copy = scratch.add(block_points * dtype.bytes());
+      source.copy = scratch.add(block_points * dtype.bytes() * (source.stride > 1 ? 4 : 1));
+      // An operand that all rows share needs one row, which leaves room for each block of a short
+      // reduction.
+      const int64_t row_bytes = round_up((blocking_.columns + chunk_) * dtype.bytes(), kAlignment);
+      if (source.repeats && !blocking_.flattened && source.stride == 1 &&
+          blocks_per_tile_ * row_bytes <= block_points * dtype.bytes()) {
+        source.copy_pitch = row_bytes;
+      }
+      source.copied =
+          std::exchange(copies_, copies_ + (source.copy_pitch > 0 ? blocks_per_tile_ : 1));
       classify(sources_.emplace_back(std::move(source)));
     }
   }
   cursors_ = scratch.add(std::ssize(program_.streams) * int64_t{sizeof(Cursor)});
-  copied_ = scratch.add(std::ssize(sources_) * int64_t{sizeof(Runner::Copied)});
+  copied_ = scratch.add(copies_ * int64_t{sizeof(Runner::Copied)});
   temporaries_ = scratch.add(temporaries * chunk_ * kWidestElement);
   // A gather's offsets, or a reduction's results in another type.
   const int64_t pitch =

@@ -50,7 +50,8 @@ class Loop {
     /// Null for a store.
     const Instruction* source = nullptr;
     std::vector<Memory> indices = {};
-    bool is_scalar = false;
+    /// As in its `Stream`.
+    int stride = 1;
     /// Whether the rows of a block are all the same.
     bool repeats = false;
     /// Whether every block is used in place, and whether it is even the same one each time.
@@ -58,6 +59,10 @@ class Loop {
     bool is_fixed = false;
     /// Where a block goes that the program cannot use in place.
     int64_t copy = 0;
+    /// Not 0 if each block of a tile has a copy of its own.
+    int64_t copy_pitch = 0;
+    /// The first of its records of what was copied.
+    int64_t copied = 0;
   };
 
   struct Reduction {
@@ -114,6 +119,8 @@ class Loop {
   bool rows_reduced_ = false;
   bool columns_reduced_ = false;
 
+  int64_t copies_ = 0;
+
   // Offsets in scratch.
   int64_t cursors_ = 0;
   int64_t copied_ = 0;
@@ -147,10 +154,10 @@ class Loop::Runner {
   void run_tiles(int64_t first, int64_t end);
   void seek(const Grid& grid, int64_t number);
   void run_block();
-  Cursor prepare(const Moving& source, Copied& copied);
+  Cursor prepare(const Moving& source);
   void gather(const Moving& source, int64_t position, int64_t rows, std::byte* to);
   bool lies_in_place(const Block& block) const;
-  Cursor cursor_of(const Block& block, int64_t element_bytes, bool is_scalar) const;
+  Cursor cursor_of(const Block& block, int64_t element_bytes, int stride) const;
   int64_t position_of(const Memory& memory) const {
     int64_t position = memory.access.positions.offset;
     for (const auto& [axis, stride] : memory.moves) position += point_[axis] * stride;
@@ -189,6 +196,7 @@ class Loop::Runner {
   bool partials_are_clear_ = false;
   /// The block in hand: its first point, and its size.
   absl::InlinedVector<int64_t, 8> point_;
+  int64_t block_of_tile_ = 0;
   int64_t rows_ = 1;
   int64_t columns_ = 1;
 };

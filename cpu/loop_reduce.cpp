@@ -126,6 +126,7 @@ void Loop::Runner::reduce_segment(int64_t first, int64_t end) {
   }
   for (int64_t block = first; block < end; ++block) {
     seek(loop.reduced_grid_, block);
+    block_of_tile_ = block;
     run_block();
   }
   if (!loop.rows_reduced_ || !loop.blocking_.flattened) return;

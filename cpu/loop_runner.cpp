@@ -57,12 +57,12 @@ Loop::Runner::Runner(const Loop& loop, std::byte* const* addresses, std::byte* s
     *cursor++ = {stream.role == Stream::Literal ? literals + stream.index : temporary, 0, 0};
     if (stream.role == Stream::Temporary) temporary += loop.chunk_ * sizeof(double);
   }
-  std::fill_n(reinterpret_cast<Copied*>(scratch + loop.copied_), loop.sources_.size(), Copied{});
+  std::fill_n(reinterpret_cast<Copied*>(scratch + loop.copied_), loop.copies_, Copied{});
   for (const auto* list : {&loop.sources_, &loop.stores_}) {
     for (const Moving& moving : *list) {
       if (!moving.is_direct) continue;
       cursors_[moving.cursor] =
-          cursor_of(block_of(moving.memory), moving.memory.dtype.bytes(), moving.is_scalar);
+          cursor_of(block_of(moving.memory), moving.memory.dtype.bytes(), moving.stride);
     }
   }
 }
@@ -127,8 +127,8 @@ bool Loop::Runner::lies_in_place(const Block& block) const {
          (!loop_->blocking_.flattened || rows_ == 1 || block.row_stride == columns_);
 }
 
-Cursor Loop::Runner::cursor_of(const Block& block, int64_t element_bytes, bool is_scalar) const {
-  return {block.data, block.row_stride * element_bytes, is_scalar ? 0 : element_bytes};
+Cursor Loop::Runner::cursor_of(const Block& block, int64_t element_bytes, int stride) const {
+  return {block.data, block.row_stride * element_bytes, stride * element_bytes};
 }
 
 void Loop::Runner::run_block() {
@@ -140,10 +140,9 @@ void Loop::Runner::run_block() {
                       destination.dtype.bytes());
   }
 
-  auto* copied = reinterpret_cast<Copied*>(scratch_ + loop.copied_);
   for (const Moving& source : loop.sources_) {
     if (!source.is_direct) {
-      cursors_[source.cursor] = prepare(source, *copied++);
+      cursors_[source.cursor] = prepare(source);
     } else if (!source.is_fixed) {
       cursors_[source.cursor].base = block_of(source.memory).data;
     }
@@ -156,7 +155,7 @@ void Loop::Runner::run_block() {
       block = {scratch_ + store.copy, columns_, 1};
       copies_out = true;
     }
-    cursors_[store.cursor] = cursor_of(block, store.memory.dtype.bytes(), false);
+    cursors_[store.cursor] = cursor_of(block, store.memory.dtype.bytes(), 1);
   }
 
   const bool flat = loop.blocking_.flattened;
@@ -174,7 +173,7 @@ void Loop::Runner::run_block() {
 }
 
 // Points a cursor at the block's operand in place if it can, and otherwise at a dense copy.
-Cursor Loop::Runner::prepare(const Moving& source, Copied& copied) {
+Cursor Loop::Runner::prepare(const Moving& source) {
   const Loop& loop = *loop_;
   const Memory& memory = source.memory;
   const Instruction::Kind kind = source.source->kind;
@@ -188,16 +187,23 @@ Cursor Loop::Runner::prepare(const Moving& source, Copied& copied) {
   if (kind != Instruction::Iota && source.indices.empty()) {
     const int64_t last_row = flat ? 0 : std::max<int64_t>(block.row_stride, 0) * (rows_ - 1);
     const int64_t run = flat ? rows_ * columns_ : columns_;
-    const int64_t reach = last_row + ((run + loop.chunk_ - 1) & -loop.chunk_);
-    if (source.is_scalar ||
-        (lies_in_place(block) && (in_scratch || position + reach <= memory.elements))) {
-      return cursor_of(block, bytes, source.is_scalar);
+    const int64_t lanes = (run + loop.chunk_ - 1) & -loop.chunk_;
+    const bool is_spaced = source.stride > 1;
+    const int64_t reach = last_row + (is_spaced ? lanes * source.stride + loop.chunk_ : lanes);
+    if ((is_spaced || lies_in_place(block)) &&
+        (in_scratch || position + reach <= memory.elements)) {
+      return cursor_of(block, bytes, source.stride);
     }
   }
 
-  const int64_t rows = source.repeats && (!flat || source.is_scalar) ? 1 : rows_;
-  const int64_t columns = source.is_scalar ? 1 : columns_;
-  const Block copy{scratch_ + source.copy, rows == 1 ? 0 : columns, 1};
+  const bool is_scalar = source.stride == 0;
+  const int64_t rows = source.repeats && (!flat || is_scalar) ? 1 : rows_;
+  const int64_t columns = is_scalar ? 1 : columns_;
+  const int64_t spacing = std::max(source.stride, 1);
+  const int64_t number = source.copy_pitch > 0 ? block_of_tile_ : 0;
+  const Block copy{scratch_ + source.copy + number * source.copy_pitch,
+                   rows == 1 ? 0 : columns * spacing, spacing};
+  Copied& copied = reinterpret_cast<Copied*>(scratch_ + loop.copied_)[source.copied + number];
   if (!source.indices.empty()) {
     gather(source, position, rows, copy.data);
   } else if (in_scratch || copied.position != position || copied.rows < rows ||
@@ -211,7 +217,7 @@ Cursor Loop::Runner::prepare(const Moving& source, Copied& copied) {
       fill_iota(reinterpret_cast<int64_t*>(copy.data), position, block, rows, columns);
     }
   }
-  return cursor_of(copy, bytes, source.is_scalar);
+  return cursor_of(copy, bytes, source.stride);
 }
 
 void Loop::Runner::gather(const Moving& source, int64_t position, int64_t rows, std::byte* to) {

@@ -14,13 +14,18 @@ bool is_narrow_integer(DType dtype) { return dtype.is_integer() && dtype.bytes()
 class Assembler {
  public:
   Assembler(const Stage& stage, const KernelTable& table,
-            const std::function<bool(const Instruction&)>& is_uniform)
+            const std::function<int64_t(const Instruction&)>& stride_of)
       : code_(stage.code), table_(table), steps_(table.steps), values_(code_.size()) {
     for (size_t index = 0; index < code_.size(); ++index) {
       const Instruction& instruction = code_[index];
       const auto& operands = instruction.operands;
-      values_[index].is_scalar = instruction.kind == Instruction::Literal ||
-                                 (instruction.kind != Instruction::Map && is_uniform(instruction));
+      const int64_t stride = instruction.kind == Instruction::Literal ? 0
+                             : instruction.kind == Instruction::Map   ? 1
+                                                                      : stride_of(instruction);
+      values_[index].is_scalar = stride == 0;
+      const bool has_step =
+          instruction.dtype == DType::UInt8 && steps_.load_every(stride) != nullptr;
+      values_[index].stride = stride == 0 || has_step ? static_cast<int>(stride) : 1;
       for (auto operand = operands.begin(); operand != operands.end(); ++operand) {
         if (*operand >= 0 && std::find(operands.begin(), operand, *operand) == operand) {
           ++values_[*operand].users;
@@ -72,6 +77,7 @@ class Assembler {
   struct ValueState {
     int users = 0;
     bool is_scalar = false;
+    int stride = 1;
     // Streams: the value as the machine's lanes, and as an array that `array_function` takes.
     int lanes = -1;
     int array = -1;
@@ -106,7 +112,7 @@ class Assembler {
     for (int64_t copy = 0; copy < copies; ++copy) {
       convert(1, literal.dtype, &literal.bits, dtype, &pool[offset + copy * dtype.bytes()]);
     }
-    return add_stream({Stream::Literal, static_cast<int>(offset), copies == 1});
+    return add_stream({Stream::Literal, static_cast<int>(offset)});
   }
 
   void emit(const Opcode* opcode, std::initializer_list<int> streams,
@@ -138,7 +144,7 @@ class Assembler {
     if (instruction.kind == Instruction::Literal) {
       state.lanes = add_literal(instruction, lanes_of(instruction.dtype), 1);
     } else if (is_at_hand(value)) {
-      state.lanes = add_stream({Stream::Source, value, state.is_scalar});
+      state.lanes = add_stream({Stream::Source, value, state.stride});
     } else {
       load(value);
       spill(value);
@@ -181,8 +187,10 @@ class Assembler {
       emit(steps_.load(DType::Float32, kind_of(value)), {as_lanes(value)});
     } else {
       if (instruction.kind != Instruction::Map) {
-        emit(steps_.load(instruction.dtype, kind_of(value)),
-             {add_stream({Stream::Source, value, values_[value].is_scalar})});
+        const int stride = values_[value].stride;
+        emit(
+            stride > 1 ? steps_.load_every(stride) : steps_.load(instruction.dtype, kind_of(value)),
+            {add_stream({Stream::Source, value, stride})});
       } else if (!try_steps(instruction)) {
         const int result = call_function(instruction);
         const bool is_cast = instruction.fn == Fn::Cast;
@@ -364,8 +372,8 @@ const Opcode* fold_step(const KernelTable& table, Fn fn, DType dtype, bool acros
 }
 
 Program assemble(const Stage& stage, const KernelTable& table,
-                 const std::function<bool(const Instruction&)>& is_uniform, bool across_lanes) {
-  return Assembler(stage, table, is_uniform).run(stage.sinks, across_lanes);
+                 const std::function<int64_t(const Instruction&)>& stride_of, bool across_lanes) {
+  return Assembler(stage, table, stride_of).run(stage.sinks, across_lanes);
 }
 
 }  // namespace ingot::cpu

@@ -23,8 +23,8 @@ struct Stream {
 
   Role role = Temporary;
   int index = 0;
-  /// Whether the program reads one value for all lanes.
-  bool is_scalar = false;
+  /// How far apart the program expects the elements of a chunk: 0 for one value in all lanes.
+  int stride = 1;
 };
 
 /// A stage's code, for the accumulator machine.
@@ -44,9 +44,9 @@ DType lanes_of(DType dtype);
 /// The step that folds values of this type, or null if `array_function` has to.
 const Opcode* fold_step(const KernelTable& table, Fn fn, DType dtype, bool across_lanes);
 
-/// `is_uniform` says whether a source has one value for a whole chunk. With `across_lanes`, the
+/// `stride_of` gives how far apart the elements of a source's chunks lie. With `across_lanes`, the
 /// lanes of a chunk are points that the reductions fold together.
 Program assemble(const Stage& stage, const KernelTable& table,
-                 const std::function<bool(const Instruction&)>& is_uniform, bool across_lanes);
+                 const std::function<int64_t(const Instruction&)>& stride_of, bool across_lanes);
 
 }  // namespace ingot::cpu

@@ -87,6 +87,14 @@ const Opcode* load_step(DType::Kind dtype, Operand source) {
                                    : for_dtype<LoadVector, bool>(dtype);
 }
 
+// SSE2 cannot shift each lane by its own amount, and is better off with a copy.
+const Opcode* load_every_step(int64_t stride) {
+  if (std::is_same_v<Arch, xsimd::sse2>) return nullptr;
+  return stride == 3   ? opcode<LoadEveryByte<3>>()
+         : stride == 4 ? opcode<LoadEveryByte<4>>()
+                       : nullptr;
+}
+
 void run(const Step* whole, const Step* partial, Cursor* cursors, int moving_cursors, int64_t rows,
          int64_t columns) {
   const auto start = [&](const Step* program, int64_t column,
@@ -128,6 +136,7 @@ void run(const Step* whole, const Step* partial, Cursor* cursors, int moving_cur
 
 StepTable step_table() {
   return {.load = load_step,
+          .load_every = load_every_step,
           .store = for_dtype<Store, uint8_t>,
           .cast = cast_step,
           .unary = unary_step,

@@ -52,7 +52,11 @@ using Quantise = Then<Then<RoundEven, ByScalar<Fn::Add>>, Clamp>;
 using Matches = ByScalar<Fn::Equal>;
 using EitherOr = Binary<Fn::Or, Operand::Vector, false, Ints>;
 using PickIndex = Select<Operand::Vector, Operand::Scalar>;
-using Pixels = Then<LoadVector<uint8_t>, IntToFloat>;
+using Requantise = Then<Then<IntToFloat, ByVector<Fn::Mul>>, Quantise>;
+template <typename T>
+using StoreSaturated = Then<CastForStore<T>, Store<T>>;
+template <typename Load>
+using Pixels = Then<Load, IntToFloat>;
 using Reciprocal = Binary<Fn::Div, Operand::Scalar, true>;
 
 }  // namespace
@@ -108,10 +112,18 @@ const OpcodePair* step_pairs() {
       // Bytes in and out.
       pair<LoadVector<uint8_t>, IntToFloat>(),
       pair<LoadVector<int8_t>, IntToFloat>(),
-      pair<Pixels, Standardise>(),
-      pair<Pixels, Affine>(),
-      pair<Each<float_to_int<int8_t>, kMayLoad>, Store<int8_t>, SaturateAndStore<int8_t>>(),
-      pair<Each<float_to_int<uint8_t>, kMayLoad>, Store<uint8_t>, SaturateAndStore<uint8_t>>(),
+      pair<LoadEveryByte<3>, IntToFloat>(),
+      pair<LoadEveryByte<4>, IntToFloat>(),
+      pair<Pixels<LoadVector<uint8_t>>, Standardise>(),
+      pair<Pixels<LoadEveryByte<3>>, Standardise>(),
+      pair<Pixels<LoadEveryByte<4>>, Standardise>(),
+      pair<Pixels<LoadVector<uint8_t>>, Affine>(),
+      pair<Pixels<LoadEveryByte<3>>, Affine>(),
+      pair<Pixels<LoadEveryByte<4>>, Affine>(),
+      pair<Requantise, StoreSaturated<int8_t>>(),
+      pair<Requantise, StoreSaturated<uint8_t>>(),
+      pair<Each<float_to_int<int8_t>, kMayLoad>, Store<int8_t>, StoreSaturated<int8_t>>(),
+      pair<Each<float_to_int<uint8_t>, kMayLoad>, Store<uint8_t>, StoreSaturated<uint8_t>>(),
       {},
   };
   return pairs;

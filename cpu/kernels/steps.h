@@ -23,6 +23,25 @@ struct LoadVector : Takes<1, kIsSource> {
   }
 };
 
+/// One channel of interleaved pixels. Each lane takes the word that holds its byte, and shifts.
+template <int kStride>
+struct LoadEveryByte : Takes<1, kIsSource> {
+  INGOT_INLINE static void run(const Place& place, Chunk& x) {
+    using Words [[gnu::vector_size(sizeof(Floats))]] = uint32_t;
+    const uint8_t* address = place.operand<uint8_t>(0);
+    update(x, [&](int i) INGOT_INLINE_LAMBDA {
+      Words words;
+      std::memcpy(&words, address + i * kLanes * kStride, sizeof words);
+      return [&]<int... kLane>(std::integer_sequence<int, kLane...>) INGOT_INLINE_LAMBDA {
+        const Words bytes = __builtin_shufflevector(words, words, (kLane * kStride / 4)...) >>
+                            Words{(kLane * kStride % 4 * 8)...};
+        return Floats(reinterpret_cast<Register>(bytes & 0xff));
+      }
+      (std::make_integer_sequence<int, kLanes>());
+    });
+  }
+};
+
 template <typename T>
 struct LoadScalar : Takes<1> {
   INGOT_INLINE static void run(const Place& place, Chunk& x) {
@@ -134,23 +153,16 @@ struct Logarithm : Takes<0> {
 };
 
 /// A cast that is only stored can leave the saturating to the store, unless some float is a NaN or
-/// too large for 32 bits: x86 turns those into the lowest integer. The accumulator is lost.
+/// too large for 32 bits: x86 turns those into the lowest integer.
 template <typename T>
-struct SaturateAndStore : Takes<1, kMayLoad | kIsSink> {
-  INGOT_INLINE static bool is_rare(const Place& place, const Chunk& x) {
+struct CastForStore : Takes<0, kMayLoad> {
+  INGOT_INLINE static void run(const Place& place, Chunk& x) {
     Chunk whole;
     update(whole, [&](int i) INGOT_INLINE_LAMBDA { return xsimd::to_int(x[i]); });
-    return place.remaining < kChunk || xsimd::any(integer_range(whole).lowest == Ints(INT32_MIN));
-  }
-  INGOT_INLINE static void run(const Place& place, Chunk& x) {
-    update(x, [&](int i) INGOT_INLINE_LAMBDA { return xsimd::to_int(x[i]); });
-    Store<T>::run(place, x);
-  }
-  INGOT_INLINE static void run_rare(const Place& place, Chunk& x) {
-    Each<float_to_int<T>>::run(place, x);
-    Chunk whole;
-    Store<T>::write(whole, x);
-    copy_bytes(place.operand(0), whole, place.remaining * sizeof(T));
+    if (xsimd::any(integer_range(whole).lowest == Ints(INT32_MIN))) [[unlikely]] {
+      return Each<float_to_int<T>>::run(place, x);
+    }
+    update(x, [&](int i) INGOT_INLINE_LAMBDA { return whole[i]; });
   }
 };
 

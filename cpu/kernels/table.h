@@ -74,6 +74,8 @@ enum class MultiplyAdd : uint8_t { Plain, Subtract, Negate };
 /// the accumulator. `lanes` is `Float32`, `Int32` or `UInt32`.
 struct StepTable {
   const Opcode* (*load)(DType::Kind dtype, Operand source);
+  /// Loads `uint8` values that are `stride` apart. It reads up to four chunks of bytes.
+  const Opcode* (*load_every)(int64_t stride);
   /// It writes only the lanes that are inside the row.
   const Opcode* (*store)(DType::Kind dtype);
   const Opcode* (*cast)(DType::Kind lanes, DType::Kind to);

@@ -96,6 +96,17 @@ INGOT_TEST("cpu/matmul/blocks_and_panels") {
   }
 }
 
+INGOT_TEST("cpu/map/channels_of_interleaved_pixels") {
+  for (const Shape& shape :
+       std::vector<Shape>{{64, 64, 3}, {37, 301, 3}, {5, 128, 4}, {1, 4099, 4}}) {
+    const auto planes = [&] {
+      return _Cast<float>(_Transpose(random_tensor(shape, DType::UInt8), {2, 0, 1}));
+    };
+    expect_as_reference([&] { return (planes() - weights({shape[2], 1, 1})) * 0.25F; }, 0);
+    expect_as_reference([&] { return _ReduceMax(planes(), {2}); }, 0);
+  }
+}
+
 // Summed in order in `float`, a million tenths come to 100,958.
 INGOT_OP_TEST("cpu/reduce/long_sums_stay_accurate") {
   expect(call("reduce_sum", {tensor<float>({1000000}, {0.1F})}), {100000.0}, 1e-5);
