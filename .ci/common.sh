@@ -24,7 +24,7 @@ test_on_arm64() {
   # xsimd is only headers, but its CMake package is filed under this machine's architecture.
   build_variant arm64 arm64 -Dxsimd_DIR="/usr/lib/$(g++ -print-multiarch)/cmake/xsimd"
   python3 scripts/check_kernel_symbols.py "$BUILD/variants/arm64" aarch64-linux-gnu-nm
-  qemu-aarch64 "$BUILD/variants/arm64/bin/ingot_tests" "$@"
+  INGOT_UNDER_QEMU=1 qemu-aarch64 "$BUILD/variants/arm64/bin/ingot_tests" "$@"
 }
 
 # Runs the steps that the command line names, or else all of `steps`.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <cstdlib>
 #include <ctime>
 #include <thread>
 #include <vector>
@@ -102,6 +103,8 @@ INGOT_TEST("threads/idle_workers_sleep") {
 // ThreadSanitizer cannot follow new threads after a fork, so this is not among the `threads/`
 // cases.
 INGOT_TEST("cpu/a_forked_child_has_its_own_pool") {
+  if (std::getenv("INGOT_UNDER_QEMU") != nullptr)
+    skip("qemu-user 7 aborts when a forked child starts a thread");
   check(doubles_on_two_threads(), "the parent's run is right");
   const pid_t child = fork();
   if (child == 0) {
