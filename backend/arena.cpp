@@ -77,7 +77,7 @@ int64_t place_in_arena(std::vector<Kernel>& kernels, std::vector<Buffer>& buffer
       for (const Sink& sink : stage.sinks) use(sink.access.tensor);
     });
   }
-  std::erase_if(lives, [](const Life& life) { return life.buffer < 0; });
+  std::erase_if(lives, [](const Life& life) { return life.bytes == 0; });
 
   // The largest go first, each into the lowest gap among those that are in use with it.
   std::ranges::sort(lives, {},

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "backend/passes.h"
+#include "backend/routine.h"
 
 namespace ingot {
 namespace {
@@ -56,7 +57,9 @@ std::vector<bool> find_stored(const Graph& graph, const std::vector<bool>& given
   for (NodeId id = graph.size() - 1; id >= 0; --id) {
     const Node& node = graph[id];
     if (owner[id] == kNone || given[id]) continue;
-    if (node.is_product() || node.prim == Prim::Reduce) stored[id] = true;
+    const bool is_routine = node.prim == Prim::Routine;
+    if (node.is_product() || node.prim == Prim::Reduce || is_routine || node.prim == Prim::Result)
+      stored[id] = true;
     if (!stored[id] && node.prim != Prim::View) {
       // Even unfused, the terms of a product that was spelt out are too many to store.
       const bool is_term = owner[id] >= 0 && node.fn == Fn::Mul &&
@@ -68,7 +71,7 @@ std::vector<bool> find_stored(const Graph& graph, const std::vector<bool>& given
     const NodeId root = stored[id] ? id : owner[id];
     for (const NodeId operand : node.operands) {
       owner[operand] = owner[operand] == kNone || owner[operand] == root ? root : kSeveral;
-      if (node.is_product() || node.prim == Prim::Gather) {
+      if (node.is_product() || node.prim == Prim::Gather || is_routine) {
         stored[behind_views(graph, operand)] = true;
       }
     }
@@ -103,9 +106,17 @@ class StageBuilder {
     std::vector<Stage> stages;
     for (root_ = graph_.size() - 1; root_ >= 0; --root_) {
       if (!needed[root_] || given_[root_]) continue;
-      std::vector<Stage> pieces = graph_[root_].is_product() ? std::vector{product()} : loops();
+      const Node& root = graph_[root_];
+      if (root.prim == Prim::Result) {
+        needed[root.operands[0]] = true;
+        continue;
+      }
+      std::vector<Stage> pieces = root.prim == Prim::Routine ? std::vector{routine()}
+                                  : root.is_product()        ? std::vector{product()}
+                                                             : loops();
       for (auto piece = pieces.rbegin(); piece != pieces.rend(); ++piece) {
-        for (const Access* access : piece->reads()) needed[access->tensor] = true;
+        for (const Access* access : piece->reads())
+          needed[access->tensor] = graph_[access->tensor].type.size() > 0;
         stages.push_back(std::move(*piece));
       }
     }
@@ -180,6 +191,27 @@ class StageBuilder {
     stage_.sinks = {{result, {root_, piece.destination}}};
     if (reduces) stage_.sinks[0].reduction = root.fn;
     return result != kBlocked;
+  }
+
+  Stage routine() {
+    const Node& root = graph_[root_];
+    start_stage({});
+    RoutineCall call{root.routine(), {}};
+    for (const NodeId id : root.operands) {
+      const Strided dense = Strided::dense({graph_[id].type.size()});
+      const Node& operand = graph_[id];
+      // A reshape, or a slice of the first axis, is read where it lies.
+      const bool in_place =
+          operand.prim == Prim::View && !stored_[id] && operand.view().is_contiguous();
+      call.operands.push_back({in_place ? operand.operands[0] : id, dense});
+      call.operands.back().positions.offset = in_place ? operand.view().offset : 0;
+      stored_[call.operands.back().tensor] = true;
+    }
+    NodeId result = root_;
+    for (const TensorType& type : call.routine->results)
+      stage_.sinks.push_back({-1, {++result, Strided::dense({type.size()})}});
+    stage_.call = std::move(call);
+    return std::move(stage_);
   }
 
   Stage product() {

@@ -18,7 +18,8 @@ std::vector<bool> find_given(const Graph& graph, bool fold) {
   std::vector<int64_t> source_size(graph.size());
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
-    const bool computes = node.is_leaf() || node.is_product() || node.prim == Prim::Reduce;
+    const bool computes = node.is_leaf() || node.is_product() || node.prim == Prim::Reduce ||
+                          node.prim == Prim::Result;
     int64_t total = computes ? node.type.size() : 0;
     for (const NodeId operand : node.operands) {
       total = std::min(total + source_size[operand], node.type.size());
@@ -33,9 +34,13 @@ std::vector<bool> find_given(const Graph& graph, bool fold) {
     const Node& node = graph[id];
     const bool is_constant = node.known != Known::AtRun;
     const bool is_free = node.prim == Prim::View || node.prim == Prim::Iota;
-    given[id] = node.is_leaf() || (fold && is_constant && feeds_variable[id] && !is_free &&
-                                   node.type.size() <= std::max(source_size[id], kSmall));
+    const bool folds = fold && is_constant && feeds_variable[id] && node.prim != Prim::Routine;
+    given[id] = given[id] || node.is_leaf() ||
+                (folds && !is_free && node.type.size() <= std::max(source_size[id], kSmall));
     for (const NodeId operand : node.operands) {
+      // A routine may prepare for its constant operands, so those must be at hand when it is bound.
+      if (node.prim == Prim::Routine && graph[operand].known != Known::AtRun && fold)
+        given[operand] = true;
       if (!is_constant || feeds_variable[id]) feeds_variable[operand] = true;
     }
   }

@@ -7,6 +7,7 @@
 
 #include "backend/fail.h"
 #include "backend/plan.h"
+#include "backend/routine.h"
 
 namespace ingot {
 namespace {
@@ -39,6 +40,7 @@ Plan::Kernel describe(Kernel& kernel, const Graph& graph, const std::vector<Buff
   };
   kernel.for_each_stage([&](const Stage& stage) {
     if (stage.product) description.kind = kind_of(*stage.product);
+    if (stage.call) description.kind = stage.call->routine->kind;
     if (stage.reduces()) description.kind = "reduce";
     origins.insert(stage.origins.begin(), stage.origins.end());
     description.flops +=

@@ -2,6 +2,7 @@
 
 #include <absl/hash/hash.h>
 
+#include <atomic>
 #include <cstdint>
 #include <utility>
 
@@ -11,6 +12,11 @@ namespace ingot {
 /// only meaningful within one process.
 class Fingerprint {
  public:
+  /// Unlike any other.
+  static Fingerprint unique() {
+    static std::atomic<uint64_t> count = 0;
+    return Fingerprint().add(&count, count++);
+  }
   template <typename... Values>
   Fingerprint& add(const Values&... values) {
     low_ = absl::HashOf(low_, values...);

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "backend/routine.h"
+
 namespace ingot {
 
 // Definitions make their small literals afresh in each trace, so those go by their contents.
@@ -18,7 +20,10 @@ Fingerprint fingerprint(const Node& node) {
   Fingerprint print;
   print.add(node.prim, node.type, node.fn);
   switch (node.prim) {
+    case Prim::Routine:
+      return print.add(node.routine()->identity);
     case Prim::Input:
+    case Prim::Result:
     case Prim::Concat:
       return print.add(node.index());
     case Prim::Constant:

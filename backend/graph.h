@@ -35,6 +35,10 @@ enum class Prim : uint8_t {
   Gather,
   /// Folds, by `fn`, the axes along which the result has extent 1 and the operand has not.
   Reduce,
+  /// Runs `routine()` on dense operands. It has no value of its own: see `Result`.
+  Routine,
+  /// Result number `index()` of its operand, a `Routine`.
+  Result,
   /// Folds each `window()` of `[N, C, spatial…]` by `fn` (add or max). Padding is skipped.
   Pool,
   /// `[N, C, spatial…]` with weights `[O, C / groups, window…]`. Padding is zero.
@@ -64,12 +68,15 @@ enum class Known : uint8_t {
 
 using NodeId = int32_t;
 
+struct Routine;
+
 struct Node {
   Prim prim = Prim::Input;
   TensorType type = {};
   absl::InlinedVector<NodeId, 4> operands = {};
-  /// `Shape` is a pad's start, and `int` an input's number or a concat's axis.
-  std::variant<std::monostate, int, Tensor, Strided, Shape, Window> detail = {};
+  /// `Shape` is a pad's start, and `int` an input's or a result's number, or a concat's axis.
+  std::variant<std::monostate, int, Tensor, Strided, Shape, Window, std::shared_ptr<const Routine>>
+      detail = {};
   Fn fn = Fn::Cast;
   Known known = Known::AtCompile;
   /// The op call that it came from, as an index into `Graph::origins`, or -1.
@@ -80,6 +87,9 @@ struct Node {
   const Strided& view() const { return std::get<Strided>(detail); }
   const Shape& before() const { return std::get<Shape>(detail); }
   const Window& window() const { return std::get<Window>(detail); }
+  const std::shared_ptr<const Routine>& routine() const {
+    return std::get<std::shared_ptr<const Routine>>(detail);
+  }
 
   bool is_leaf() const { return prim == Prim::Input || prim == Prim::Constant; }
   bool is_product() const { return prim >= Prim::Pool; }

@@ -51,7 +51,9 @@ class Group {
 
   // `weight` is the size of the largest loop among the stage and the loops that lead up to it.
   bool try_add(Stage& stage, int64_t weight) {
-    if (stage.product || members_[0].stage->product || members_.size() >= kMostStages) return false;
+    const auto runs_alone = [](const Stage& other) { return other.product || other.call; };
+    if (runs_alone(stage) || runs_alone(*members_[0].stage) || members_.size() >= kMostStages)
+      return false;
     int64_t passed = 0;
     bool is_sibling = false;
     bool feeds_whole_stage = false;

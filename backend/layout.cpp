@@ -133,7 +133,8 @@ void choose_layouts(const Graph& graph, const Device& device, std::vector<Stage>
     for (const Access* access : stage.reads()) note(access->tensor);
     for (const Sink& sink : stage.sinks) note(sink.access.tensor);
   }
-  // Inputs, constants and outputs stay dense. A stage's operands are settled before its results.
+  // Inputs, constants, outputs and routines' tensors stay dense. A stage's operands are settled
+  // before its results.
   for (const NodeId output : graph.outputs) users.erase(output);
   for (const Stage& stage : stages) {
     for (const Sink& sink : stage.sinks) {
@@ -141,6 +142,8 @@ void choose_layouts(const Graph& graph, const Device& device, std::vector<Stage>
       const auto entry = users.extract(tensor);
       if (entry.empty()) continue;
       const std::vector<Stage*>& list = entry.mapped();
+      if (std::ranges::any_of(list, [](const Stage* user) { return user->call.has_value(); }))
+        continue;
       const auto layout = preferred_layout(tensor, graph[tensor].type.shape, device, list);
       if (!layout || layout->is_contiguous()) continue;
       if (std::ranges::all_of(list,

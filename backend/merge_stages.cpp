@@ -87,8 +87,8 @@ const Access* pivot(const Stage& host, int tensor) {
 }
 
 bool try_merge(Stage& host, const Stage& guest) {
-  if (guest.product || (host.product && guest.reduces()) || host.size() != guest.size() ||
-      host.code.size() + guest.code.size() > kMostInstructions) {
+  if (host.call || guest.call || guest.product || (host.product && guest.reduces()) ||
+      host.size() != guest.size() || host.code.size() + guest.code.size() > kMostInstructions) {
     return false;
   }
   for (const Access* theirs : guest.reads()) {
@@ -109,8 +109,10 @@ void remove_unread_sinks(const Graph& graph, std::vector<Stage>& stages) {
   std::vector<bool> is_read(graph.size());
   for (const NodeId output : graph.outputs) is_read[output] = true;
   for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage) {
-    std::erase_if(stage->sinks, [&](const Sink& sink) { return !is_read[sink.access.tensor]; });
-    stage->remove_dead_code();
+    if (!stage->call) {
+      std::erase_if(stage->sinks, [&](const Sink& sink) { return !is_read[sink.access.tensor]; });
+      stage->remove_dead_code();
+    }
     for (const Access* access : stage->reads()) is_read[access->tensor] = true;
   }
   std::erase_if(stages, [](const Stage& stage) { return stage.sinks.empty(); });

@@ -12,6 +12,7 @@ namespace ingot {
 /// An equivalent graph that is easier to fuse. It has no dead or repeated nodes, no chain of views
 /// that one view could express, no pads, no product that `device` does not accept, and no empty
 /// tensor but an output. Each output is a node of its own with the same bytes, and not a leaf.
+/// Each routine is followed by all its results, in order.
 Graph simplify(const Graph& graph, const Device& device);
 
 /// For each node, whether its value is in memory before a run starts: the leaves and, with `fold`,

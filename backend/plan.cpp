@@ -38,7 +38,8 @@ class ReferenceKernel : public Executable {
 
 }  // namespace
 
-CompiledPlan::CompiledPlan(const Graph& graph, const Settings& settings, CompileOptions options) {
+CompiledPlan::CompiledPlan(const Graph& graph, const Settings& settings, CompileOptions options)
+    : settings_(settings), folds_(options.fold) {
   if (settings.device != nullptr) {
     compile(graph, settings, options);
   } else {
@@ -83,6 +84,24 @@ void CompiledPlan::compile(const Graph& source, const Settings& settings, Compil
   for (Kernel& kernel : schedule.kernels) {
     if (options.describe) description_.kernels.push_back(describe(kernel, graph, homes, device));
     kernel.for_each_stage([&](Stage& stage) {
+      if (stage.call) {
+        Call& call = calls_.emplace_back(Call{stage.call->routine, {}, {}, {}});
+        for (Access& operand : stage.call->operands) {
+          call.operand_types.push_back(graph[operand.tensor].type);
+          assign_buffer(operand);
+        }
+        call.operands = stage.call->operands;
+        for (Sink& sink : stage.sinks) {
+          // A routine writes all its results, also one that has been folded for others to read.
+          if (given[sink.access.tensor]) {
+            sink.access.tensor = add_buffer(Buffer::Arena, 0, graph[sink.access.tensor].type);
+          } else {
+            assign_buffer(sink.access);
+          }
+          call.results.push_back(sink.access.tensor);
+        }
+        return;
+      }
       stage.for_each_access(assign_buffer);
       if (!stage.product) return;
       Product& product = *stage.product;
@@ -97,7 +116,8 @@ void CompiledPlan::compile(const Graph& source, const Settings& settings, Compil
   }
   arena_bytes_ = place_in_arena(schedule.kernels, buffers_);
   for (const Kernel& kernel : schedule.kernels) {
-    kernels_.push_back(device.compile(kernel, buffers_, settings.threads));
+    const bool is_call = !kernel.stages.empty() && kernel.stages[0].call;
+    kernels_.push_back(is_call ? nullptr : device.compile(kernel, buffers_, settings.threads));
   }
 }
 
@@ -143,17 +163,39 @@ void CompiledPlan::use_argument(int index) {
 }
 
 Binding CompiledPlan::bind(const InputReader& read_constant) const {
-  Binding binding{{}, std::vector<std::byte*>(buffers_.size())};
+  Binding binding{{}, std::vector<std::byte*>(buffers_.size()), {}};
+  for (const Constant& constant : constants_) {
+    binding.constants.push_back(constant.derivation ? constant.derivation->get(read_constant)
+                                                    : constant.contents);
+  }
   for (size_t index = 0; index < buffers_.size(); ++index) {
     if (buffers_[index].home != Buffer::Constant) continue;
-    const Constant& constant = constants_[buffers_[index].place];
-    const Storage& contents =
-        constant.derivation
-            ? *binding.constants.emplace_back(constant.derivation->get(read_constant))
-            : *constant.contents;
-    binding.addresses[index] = contents.data();
+    binding.addresses[index] = binding.constants[buffers_[index].place]->data();
+  }
+  for (const Call& call : calls_) {
+    const InputReader read_operand = [&](int index) -> Tensor {
+      const Buffer& buffer = buffers_[call.operands[index].tensor];
+      if (buffer.home == Buffer::Argument) return read_constant(static_cast<int>(buffer.place));
+      return {call.operand_types[index], binding.constants[buffer.place]};
+    };
+    binding.calls.push_back({call.routine->bind(settings_, folds_ ? read_operand : nullptr),
+                             std::vector<const void*>(call.operands.size()),
+                             std::vector<void*>(call.results.size())});
   }
   return binding;
+}
+
+void CompiledPlan::run_call(size_t index, Binding& binding) const {
+  const Call& call = calls_[index];
+  Binding::Call& bound = binding.calls[index];
+  for (size_t i = 0; i < call.operands.size(); ++i) {
+    const auto& [buffer, positions] = call.operands[i];
+    bound.operands[i] =
+        binding.addresses[buffer] + positions.offset * buffers_[buffer].dtype.bytes();
+  }
+  for (size_t i = 0; i < call.results.size(); ++i)
+    bound.results[i] = binding.addresses[call.results[i]];
+  bound.run(bound.operands, bound.results);
 }
 
 void CompiledPlan::run(Binding& binding, std::span<const void* const> arguments,
@@ -169,9 +211,13 @@ void CompiledPlan::run(Binding& binding, std::span<const void* const> arguments,
     }
   }
   using Clock = std::chrono::steady_clock;
-  for (size_t index = 0; index < kernels_.size(); ++index) {
+  for (size_t index = 0, calls = 0; index < kernels_.size(); ++index) {
     const auto start = seconds.empty() ? Clock::time_point() : Clock::now();
-    kernels_[index]->run(binding.addresses.data());
+    if (kernels_[index]) {
+      kernels_[index]->run(binding.addresses.data());
+    } else {
+      run_call(calls++, binding);
+    }
     if (!seconds.empty())
       seconds[index] = std::chrono::duration<double>(Clock::now() - start).count();
   }

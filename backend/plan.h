@@ -6,6 +6,7 @@
 
 #include "backend/constants.h"
 #include "backend/device.h"
+#include "backend/routine.h"
 #include "ingot/plan.h"
 
 namespace ingot {
@@ -14,6 +15,13 @@ namespace ingot {
 struct Binding {
   std::vector<std::shared_ptr<Storage>> constants;
   std::vector<std::byte*> addresses;
+
+  struct Call {
+    Routine::Run run;
+    std::vector<const void*> operands;
+    std::vector<void*> results;
+  };
+  std::vector<Call> calls;
 };
 
 struct CompileOptions {
@@ -48,6 +56,15 @@ class CompiledPlan {
     std::optional<Derivation> derivation;
   };
 
+  struct Call {
+    std::shared_ptr<const Routine> routine;
+    /// These name buffers.
+    std::vector<Access> operands;
+    std::vector<TensorType> operand_types;
+    std::vector<int> results;
+  };
+
+  void run_call(size_t index, Binding& binding) const;
   void compile(const Graph& source, const Settings& settings, CompileOptions options);
   void compile_for_reference(const Graph& graph, CompileOptions options);
   int add_buffer(Buffer::Home home, int64_t place, const TensorType& type);
@@ -56,7 +73,11 @@ class CompiledPlan {
 
   std::vector<Buffer> buffers_;
   std::vector<Constant> constants_;
+  /// Null stands for the next of `calls_`.
   std::vector<std::unique_ptr<Executable>> kernels_;
+  std::vector<Call> calls_;
+  Settings settings_;
+  bool folds_;
   std::vector<bool> used_arguments_;
   int64_t arena_bytes_ = 0;
   Plan description_;

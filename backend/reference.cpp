@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "backend/fail.h"
+#include "backend/routine.h"
 
 namespace ingot {
 namespace {
@@ -216,7 +217,28 @@ Tensor matmul(const Node& node, const Tensor& left, const Tensor& right) {
   return Tensor::of(node.type.shape, y).cast(node.type.dtype);
 }
 
-Tensor evaluate_node(const Node& node, const Tensors& in, const InputReader& read_input) {
+// A routine's results lie one after another in the one tensor that stands for its value.
+std::vector<int64_t> result_offsets(const Routine& routine) {
+  std::vector<int64_t> offsets{0};
+  for (const TensorType& type : routine.results)
+    offsets.push_back(offsets.back() + round_up(type.bytes(), kAlignment));
+  return offsets;
+}
+
+Tensor run_routine(const Routine& routine, const Tensors& operands) {
+  const std::vector<int64_t> offsets = result_offsets(routine);
+  Tensor all = Tensor::allocate({DType::UInt8, {offsets.back()}});
+  std::vector<const void*> sources;
+  for (const Tensor& operand : operands) sources.push_back(operand.data());
+  std::vector<void*> results;
+  for (size_t index = 0; index < routine.results.size(); ++index)
+    results.push_back(all.data() + offsets[index]);
+  routine.bind({.threads = 1}, [&](int index) { return operands[index]; })(sources, results);
+  return all;
+}
+
+Tensor evaluate_node(const Graph& graph, const Node& node, const Tensors& in,
+                     const InputReader& read_input) {
   if (node.type.size() == 0) return Tensor::allocate(node.type);
   const bool floats = node.type.dtype.is_float();
   switch (node.prim) {
@@ -237,6 +259,12 @@ Tensor evaluate_node(const Node& node, const Tensors& in, const InputReader& rea
       return concat(node, in);
     case Prim::Reduce:
       return reduce(node, in[0]);
+    case Prim::Routine:
+      return run_routine(*node.routine(), in);
+    case Prim::Result: {
+      const int64_t offset = result_offsets(*graph[node.operands[0]].routine())[node.index()];
+      return Tensor::copy_of(node.type, in[0].data() + offset);
+    }
     case Prim::Pool:
       return pool(node, in[0]);
     case Prim::Conv:
@@ -270,7 +298,7 @@ Tensors evaluate(const Graph& graph, const std::vector<NodeId>& roots,
     return values;
   };
   for (const NodeId id : order) {
-    entries[id].value = evaluate_node(graph[id], take(graph[id].operands), read_input);
+    entries[id].value = evaluate_node(graph, graph[id], take(graph[id].operands), read_input);
   }
   return take(roots);
 }

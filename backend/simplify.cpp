@@ -6,6 +6,7 @@
 
 #include "backend/passes.h"
 #include "backend/reference.h"
+#include "backend/routine.h"
 
 namespace ingot {
 namespace {
@@ -67,6 +68,10 @@ class Simplifier {
         return pad(node.operands[0], node.operands[1], node.before(), node.type.shape);
       case Prim::Concat:
         return concat(std::move(node));
+      case Prim::Routine:
+        return routine(std::move(node));
+      case Prim::Result:
+        return node.operands[0] + 1 + node.index();
       case Prim::Reduce:
       case Prim::Pool:
       case Prim::Conv:
@@ -89,6 +94,14 @@ class Simplifier {
     const auto [entry, is_new] = unique_.try_emplace(print);
     if (is_new) entry->second = graph_.add(std::move(node));
     return entry->second;
+  }
+
+  NodeId routine(Node node) {
+    const NodeId id = add(std::move(node));
+    int index = 0;
+    for (const TensorType& type : graph_[id].routine()->results)
+      add({Prim::Result, type, {id}, index++});
+    return id;
   }
 
   NodeId broadcast(const Tensor& scalar, const Shape& shape) {

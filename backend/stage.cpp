@@ -63,6 +63,9 @@ void Stage::remove_dead_code() {
 
 std::vector<const Access*> Stage::reads() const {
   std::vector<const Access*> accesses;
+  if (call) {
+    for (const Access& operand : call->operands) accesses.push_back(&operand);
+  }
   if (product) accesses.push_back(&product->input);
   if (product && product->weights) accesses.push_back(&*product->weights);
   for (const Instruction& instruction : code) {

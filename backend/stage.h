@@ -85,11 +85,18 @@ struct Product {
   bool is_depthwise() const;
 };
 
+/// A routine's stage has no loop. It has a sink for each result, and all its tensors are dense.
+struct RoutineCall {
+  std::shared_ptr<const Routine> routine;
+  std::vector<Access> operands;
+};
+
 struct Stage {
   Shape domain = {};
   std::vector<Instruction> code = {};
   std::vector<Sink> sinks = {};
   std::optional<Product> product = {};
+  std::optional<RoutineCall> call = {};
   /// The op calls that it came from.
   std::vector<int> origins = {};
   /// In a kernel that runs strip by strip, the domain's axis for each of the kernel's row axes.
@@ -113,7 +120,7 @@ struct Stage {
     }
     for (Sink& sink : sinks) visit(sink.access);
   }
-  /// Every access that reads a tensor, the product's included.
+  /// Every access that reads a tensor, the product's and the routine's included.
   std::vector<const Access*> reads() const;
 
   // These change the domain as `Strided`'s functions of the same names do.
@@ -128,7 +135,7 @@ Strided with_index_axes(const Instruction& load);
 void set_with_index_axes(Instruction& load, Strided positions);
 
 struct Kernel {
-  /// These run first, each over its whole domain. A stage with a product is alone in its kernel.
+  /// These run first, each over its whole domain. A product or a routine has a kernel to itself.
   std::vector<Stage> stages = {};
   /// These then run together on one strip of rows after another, so that what they pass to each
   /// other stays in the cache. Strips are independent.

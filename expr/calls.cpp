@@ -24,7 +24,7 @@ int64_t count_results(const Op& op, const Attributes& attributes) {
   if (!op.count_outputs) return 1;
   Trace unused;
   try {
-    const int64_t count = op.count_outputs(OpCall(unused, {}, attributes));
+    const int64_t count = op.count_outputs(OpCall(op, unused, {}, attributes));
     if (count < 1 || count > kMostResults) fail("it cannot have ", count, " results");
     return count;
   } catch (const Error& error) {
@@ -123,7 +123,7 @@ Var scalar_like(const Var& like, Scalar number) {
     return Var(std::move(scalar));
   }
   // The tensor's type is not known yet, so the number waits in an op.
-  static const Op* const deferred = new Op{"scalar", "like number", "", [](const OpCall& op) {
+  static const Op* const deferred = new Op{"scalar", "like #number", "", "", [](const OpCall& op) {
                                              const Tensor held = read(op[1]);
                                              if (held.type.dtype == DType::Float64)
                                                return scalar_like(op[0], *held.data<double>());

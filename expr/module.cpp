@@ -1,7 +1,6 @@
 #include "ingot/module.h"
 
 #include <algorithm>
-#include <atomic>
 #include <utility>
 
 #include "expr/calls.h"
@@ -56,22 +55,17 @@ Values inline_program(const Program& program, const OpCall& call) {
   return look_up(program.output_values);
 }
 
-Fingerprint new_identity() {
-  static std::atomic<uint64_t> modules = 0;
-  return Fingerprint().add(std::string("module"), modules++);
-}
-
 }  // namespace
 
 /// Calls hold `op`, and through it the whole state, so a result outlives its `Module`.
 struct Module::State {
   State(Program source, const Options& options)
-      : program(std::move(source)), settings(resolve(options)) {
-    op.name = text("model \"", program.name, "\"");
-    op.inputs = program.inputs.empty() ? "" : "inputs...";
-    op.define = [this](const OpCall& call) { return inline_program(program, call); };
-    op.count_outputs = [this](const OpCall&) { return std::ssize(program.outputs); };
-  }
+      : program(std::move(source)),
+        settings(resolve(options)),
+        op(
+            text("model \"", program.name, "\""), program.inputs.empty() ? "" : "inputs...", "", "",
+            [this](const OpCall& call) { return inline_program(program, call); },
+            [this](const OpCall&) { return std::ssize(program.outputs); }) {}
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   // Cached plans hold the weights.
@@ -79,7 +73,7 @@ struct Module::State {
 
   Program program;
   Settings settings;
-  Fingerprint identity = new_identity();
+  Fingerprint identity = Fingerprint::unique();
   Op op;
 };
 

@@ -1,48 +1,71 @@
 #include "expr/op.h"
 
 #include <absl/strings/escaping.h>
-#include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
 
 #include <algorithm>
+#include <deque>
 #include <map>
+#include <shared_mutex>
 
 namespace ingot {
 namespace {
 
-using Table = std::map<std::string, Op, std::less<>>;
+struct Table {
+  Table() {
+    for (Op& op : builtin_ops()) add(std::move(op));
+  }
+  void add(Op op) {
+    if (by_name.contains(op.name)) fail("there is an op ", op.name, " already");
+    const Op& added = ops.emplace_back(std::move(op));
+    by_name.emplace(added.name, &added);
+  }
+
+  std::shared_mutex mutex;
+  std::deque<Op> ops;
+  std::map<std::string_view, const Op*> by_name;
+};
 
 // It is never destroyed, so that a Var in a static object can outlive `main`.
-const Table& table() {
-  static const Table* const ops = [] {
-    auto* built = new Table;
-    for (const Op& op : builtin_ops()) built->emplace(op.name, op);
-    return built;
-  }();
-  return *ops;
+Table& table() {
+  static Table* const instance = new Table;
+  return *instance;
 }
 
-std::vector<absl::string_view> words(const std::string& list) {
-  return absl::StrSplit(list, ' ', absl::SkipEmpty());
+std::vector<absl::string_view> words(std::string_view list) {
+  return absl::StrSplit(as_text_piece(list), ' ', absl::SkipEmpty());
+}
+
+Attribute::Value parse_default(absl::string_view word) {
+  if (int64_t integer = 0; absl::SimpleAtoi(word, &integer)) return integer;
+  if (double real = 0; absl::SimpleAtod(word, &real)) return real;
+  return std::string(word);
+}
+
+template <typename Entry>
+std::string names_of(const std::vector<Entry>& entries) {
+  std::string list;
+  for (const Entry& entry : entries) list += text(list.empty() ? "" : " ", entry.name);
+  return list;
 }
 
 void check_arguments(const Op& op, const Values& inputs, const Attributes& attributes) {
-  const std::vector<absl::string_view> names = words(op.inputs);
-  const bool repeats = !names.empty() && absl::EndsWith(names.back(), "...");
-  if (!repeats && inputs.size() > names.size()) {
-    fail("it takes ", names.size(), " input(s), (", op.inputs, "), but was given ", inputs.size());
-  }
-  const size_t required = std::max(inputs.size(), names.size());
-  for (size_t index = 0; index < required; ++index) {
-    const absl::string_view name = names[std::min(index, names.size() - 1)];
-    if ((index < inputs.size() && inputs[index]) || absl::EndsWith(name, "?")) continue;
-    fail("input ", index, " (", name, ") is missing or null");
+  for (size_t index = 0; index < std::max(inputs.size(), op.inputs.size()); ++index) {
+    const OpInfo::Input* input = op.input(index);
+    if (input == nullptr) {
+      fail("it takes ", op.inputs.size(), " input(s), (", names_of(op.inputs), "), but was given ",
+           inputs.size());
+    }
+    if ((index < inputs.size() && inputs[index]) || input->is_optional) continue;
+    fail("input ", index, " (", input->name, ") is missing or null");
   }
   for (const Attribute& attribute : attributes) {
-    if (std::ranges::count(words(op.attributes), attribute.name) > 0) continue;
+    if (std::ranges::count(op.attributes, attribute.name, &OpInfo::Setting::name) > 0) continue;
     fail("it has no attribute ", to_string(Attributes{attribute}), "; it takes ",
-         op.attributes.empty() ? "none" : op.attributes);
+         op.attributes.empty() ? "none" : names_of(op.attributes));
   }
 }
 
@@ -79,52 +102,105 @@ T attribute_as(const Attribute::Value* value, std::string_view name, std::option
 
 }  // namespace
 
-const Attribute::Value* OpCall::find(std::string_view name) const {
-  const auto found = std::ranges::find(attributes_, name, &Attribute::name);
-  return found == attributes_.end() ? nullptr : &found->value;
+bool AttributeValues::has(std::string_view name) const {
+  return std::ranges::count(given_, name, &Attribute::name) > 0;
 }
 
-int64_t OpCall::integer(std::string_view name, std::optional<int64_t> fallback) const {
+const Attribute::Value* AttributeValues::find(std::string_view name) const {
+  const auto found = std::ranges::find(given_, name, &Attribute::name);
+  if (found != given_.end()) return &found->value;
+  const auto setting = std::ranges::find(op_.attributes, name, &OpInfo::Setting::name);
+  return setting != op_.attributes.end() && setting->fallback ? &*setting->fallback : nullptr;
+}
+
+int64_t AttributeValues::integer(std::string_view name, std::optional<int64_t> fallback) const {
   return attribute_as(find(name), name, fallback, "an integer");
 }
 
-bool OpCall::flag(std::string_view name, bool fallback) const {
+bool AttributeValues::flag(std::string_view name, bool fallback) const {
   return integer(name, fallback ? 1 : 0) != 0;
 }
 
-double OpCall::real(std::string_view name, std::optional<double> fallback) const {
+double AttributeValues::real(std::string_view name, std::optional<double> fallback) const {
   return attribute_as(find(name), name, fallback, "a number");
 }
 
-std::string OpCall::string(std::string_view name, std::optional<std::string_view> fallback) const {
+std::string AttributeValues::string(std::string_view name,
+                                    std::optional<std::string_view> fallback) const {
   return attribute_as(find(name), name, std::optional<std::string>(fallback), "a string");
 }
 
-std::vector<int64_t> OpCall::integers(std::string_view name,
-                                      std::optional<std::vector<int64_t>> fallback) const {
+std::vector<int64_t> AttributeValues::integers(std::string_view name,
+                                               std::optional<std::vector<int64_t>> fallback) const {
   return attribute_as(find(name), name, std::move(fallback), "a list of integers");
 }
 
-std::vector<double> OpCall::reals(std::string_view name,
-                                  std::optional<std::vector<double>> fallback) const {
+std::vector<double> AttributeValues::reals(std::string_view name,
+                                           std::optional<std::vector<double>> fallback) const {
   return attribute_as(find(name), name, std::move(fallback), "a list of numbers");
 }
 
-DType OpCall::dtype(std::string_view name, std::optional<DType> fallback) const {
+DType AttributeValues::dtype(std::string_view name, std::optional<DType> fallback) const {
   const Attribute::Value* value = find(name);
   if (value == nullptr && fallback) return *fallback;
   if (const auto* number = std::get_if<int64_t>(value)) return DType::from_onnx(*number);
   return DType::from_name(attribute_as<std::string>(value, name, {}, "a type's name or number"));
 }
 
+Op::Op(std::string_view op_name, std::string_view input_list, std::string_view attribute_list,
+       std::string_view meaning, Definition definition, Counter counter)
+    : define(std::move(definition)), count_outputs(std::move(counter)) {
+  name = op_name;
+  summary = meaning;
+  has_several_results = count_outputs != nullptr;
+  for (absl::string_view word : words(input_list)) {
+    Input& entry = inputs.emplace_back();
+    entry.sets_shape = absl::ConsumePrefix(&word, "#");
+    entry.repeats = absl::ConsumeSuffix(&word, "...");
+    entry.is_optional = absl::ConsumeSuffix(&word, "?");
+    entry.name = std::string(word);
+  }
+  for (absl::string_view word : words(attribute_list)) {
+    Setting& entry = attributes.emplace_back();
+    if (const size_t equals = word.find('='); equals != absl::string_view::npos) {
+      entry.fallback = parse_default(word.substr(equals + 1));
+      word = word.substr(0, equals);
+    }
+    entry.is_optional = absl::ConsumeSuffix(&word, "?") || entry.fallback;
+    entry.name = std::string(word);
+  }
+}
+
+const OpInfo::Input* Op::input(size_t position) const {
+  if (position < inputs.size()) return &inputs[position];
+  return !inputs.empty() && inputs.back().repeats ? &inputs.back() : nullptr;
+}
+
+Op eager(Op op) {
+  op.is_eager = true;
+  return op;
+}
+
 const Op* find_op(std::string_view name) {
-  const auto found = table().find(name);
-  return found == table().end() ? nullptr : &found->second;
+  const std::shared_lock lock(table().mutex);
+  const auto found = table().by_name.find(name);
+  return found == table().by_name.end() ? nullptr : found->second;
+}
+
+void add_op(Op op) {
+  const std::lock_guard lock(table().mutex);
+  table().add(std::move(op));
+}
+
+std::vector<OpInfo> op_table() {
+  const std::shared_lock lock(table().mutex);
+  return {table().ops.begin(), table().ops.end()};
 }
 
 std::vector<std::string> op_names() {
+  const std::shared_lock lock(table().mutex);
   std::vector<std::string> names;
-  for (const auto& [name, op] : table()) names.push_back(name);
+  for (const auto& [name, op] : table().by_name) names.emplace_back(name);
   return names;
 }
 
@@ -136,7 +212,7 @@ Values expand(const Op& op, Trace& trace, const Values& inputs, const Attributes
   const int enclosing = std::exchange(graph.current_origin, origin);
   try {
     check_arguments(op, inputs, attributes);
-    Values results = op.define(OpCall(trace, inputs, attributes)).values;
+    Values results = op.define(OpCall(op, trace, inputs, attributes)).values;
     graph.current_origin = enclosing;
     return results;
   } catch (const Error& error) {

@@ -12,37 +12,19 @@
 namespace ingot {
 
 /// What a definition is given: one call's inputs and attributes.
-class OpCall {
+class OpCall : public AttributeValues {
  public:
-  OpCall(Trace& trace, const Values& inputs, const Attributes& attributes)
-      : trace_(trace), inputs_(inputs), attributes_(attributes) {}
+  OpCall(const OpInfo& op, Trace& trace, const Values& inputs, const Attributes& attributes)
+      : AttributeValues(op, attributes), trace_(trace), inputs_(inputs) {}
 
   Trace& trace() const { return trace_; }
   const Values& inputs() const { return inputs_; }
   /// False in a condition where the input is absent.
   Value operator[](size_t index) const { return index < inputs_.size() ? inputs_[index] : Value(); }
 
-  bool has(std::string_view name) const { return find(name) != nullptr; }
-
-  // Without a fallback, the attribute is required. An attribute of the wrong kind is an error,
-  // though an integer serves as a real, and a single number as a list.
-  int64_t integer(std::string_view name, std::optional<int64_t> fallback = {}) const;
-  bool flag(std::string_view name, bool fallback = false) const;
-  double real(std::string_view name, std::optional<double> fallback = {}) const;
-  std::string string(std::string_view name, std::optional<std::string_view> fallback = {}) const;
-  std::vector<int64_t> integers(std::string_view name,
-                                std::optional<std::vector<int64_t>> fallback = {}) const;
-  std::vector<double> reals(std::string_view name,
-                            std::optional<std::vector<double>> fallback = {}) const;
-  /// A type's name or its ONNX number.
-  DType dtype(std::string_view name, std::optional<DType> fallback = {}) const;
-
  private:
-  const Attribute::Value* find(std::string_view name) const;
-
   Trace& trace_;
   const Values& inputs_;
-  const Attributes& attributes_;
 };
 
 /// What a definition returns: one value, or several.
@@ -54,18 +36,34 @@ struct Results {
 };
 
 /// A row of the op table.
-struct Op {
-  std::string name;
-  /// The inputs' names, between spaces. `bias?` may be absent, and a last `parts...` repeats.
-  std::string inputs;
-  /// The names of the attributes that it takes, between spaces.
-  std::string attributes;
+struct Op : OpInfo {
   /// The op as a composition of primitives, which is its shape rule too. It reports bad arguments
   /// with `fail`; the caller adds the op's name to the message.
-  std::function<Results(const OpCall&)> define;
-  /// The number of outputs, from the attributes alone. Null means one.
-  std::function<int64_t(const OpCall&)> count_outputs = nullptr;
+  using Definition = std::function<Results(const OpCall&)>;
+  /// The number of results, from the attributes alone.
+  using Counter = std::function<int64_t(const OpCall&)>;
+
+  /// The lists have spaces between their entries. Among the inputs, `bias?` may be absent, a last
+  /// `parts...` repeats, and `#shape` is one that the definition must `read`. Among the attributes,
+  /// `axes?` may be left out, and `axis=0` or `mode=edge` has a default.
+  Op(std::string_view op_name, std::string_view input_list, std::string_view attribute_list,
+     std::string_view meaning, Definition definition, Counter counter = nullptr);
+  Op(std::string_view op_name, std::string_view input_list, std::string_view attribute_list,
+     Definition definition, Counter counter = nullptr)
+      : Op(op_name, input_list, attribute_list, "", std::move(definition), std::move(counter)) {}
+
+  /// Null past the last, unless that repeats.
+  const Input* input(size_t position) const;
+
+  Definition define;
+  /// Null means one.
+  Counter count_outputs;
+  bool is_eager = false;
 };
+
+/// Marks an op whose results' shapes only running it can tell, such as `nonzero`. Its definition
+/// `read`s its operands and returns `constant`s. A plan ends before it, and another starts after.
+Op eager(Op op);
 
 using OpList = std::vector<Op>;
 
@@ -74,6 +72,9 @@ OpList builtin_ops();
 
 /// Null if the table has no such op.
 const Op* find_op(std::string_view name);
+/// Throws if the name is taken. Any thread may call it at any time.
+void add_op(Op op);
+inline constexpr std::string_view kCustomGroup = "Custom";
 
 /// Checks a call against its row of the table, and adds its primitives to `trace`. `label` is the
 /// call's own name, if it has one, for errors and for plans.

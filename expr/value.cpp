@@ -325,4 +325,29 @@ Value matmul(const Value& a, const Value& b) {
                   {.prim = Prim::MatMul, .type = {a.dtype(), batched(a.dim(-2), b.dim(-1))}});
 }
 
+Values call_routine(Trace& trace, Routine routine, const Values& operands) {
+  for (const TensorType& type : routine.results) element_count(type.shape);
+  const auto shared = std::make_shared<const Routine>(std::move(routine));
+  Node call{.prim = Prim::Routine, .type = {DType::Bool, {}}, .detail = shared};
+  for (const Value& operand : operands) call.operands.push_back(operand.id());
+  const Value called(trace, trace.graph.add(std::move(call)));
+  Values results;
+  for (const TensorType& type : shared->results) {
+    const int index = static_cast<int>(results.size());
+    results.push_back(add_node({called}, {.prim = Prim::Result, .type = type, .detail = index}));
+  }
+  return results;
+}
+
+Values host_kernel(Trace& trace, std::string kind, const Values& operands,
+                   std::vector<TensorType> results, std::function<void(const HostCall&)> run) {
+  const auto bind = [shared = std::make_shared<decltype(run)>(std::move(run))](
+                        const Settings& settings, const InputReader&) -> Routine::Run {
+    return [shared, threads = settings.threads](auto in, auto out) {
+      (*shared)({in, out, threads});
+    };
+  };
+  return call_routine(trace, {std::move(kind), std::move(results), bind}, operands);
+}
+
 }  // namespace ingot

@@ -1,12 +1,16 @@
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "backend/device.h"
 #include "backend/fail.h"
 #include "backend/graph.h"
 #include "backend/reference.h"
+#include "backend/routine.h"
 #include "ingot/var.h"
 
 // The language that ops are defined in. Each function here checks its arguments and adds primitives
@@ -18,6 +22,8 @@ struct Trace {
   Graph graph;
   /// Supplies the inputs that a definition reads. Null where only literals may be read.
   InputReader read_input;
+  /// Those of the call in hand, for an eager op that runs plans of its own.
+  Settings settings;
 };
 
 /// A tensor inside a trace. A default-constructed one stands for an absent input.
@@ -115,5 +121,29 @@ Value pool(Fn fn, const Value& x, const Window& window, const Shape& spatial);
 Value conv(const Value& x, const Value& weight, const Window& window, const Shape& spatial);
 /// `[…, M, K]` by `[…, K, N]`, broadcasting the leading axes.
 Value matmul(const Value& a, const Value& b);
+
+/// One run of a host kernel. Every tensor is dense, and no result overlaps an operand.
+struct HostCall {
+  template <typename T = std::byte>
+  const T* operand(size_t index) const {
+    return static_cast<const T*>(operands[index]);
+  }
+  template <typename T = std::byte>
+  T* result(size_t index) const {
+    return static_cast<T*>(results[index]);
+  }
+
+  std::span<const void* const> operands;
+  std::span<void* const> results;
+  /// The most threads to use, as `cpu::threads_for` takes it.
+  int threads = 1;
+};
+
+/// Plain C++, for what no loop nest expresses, such as a sort. Nothing fuses with it. Many threads
+/// may call `run` at once, and it reports bad contents with `fail`. `kind` names it in plans.
+Values host_kernel(Trace& trace, std::string kind, const Values& operands,
+                   std::vector<TensorType> results, std::function<void(const HostCall&)> run);
+/// The general form, which may prepare for its constant operands.
+Values call_routine(Trace& trace, Routine routine, const Values& operands);
 
 }  // namespace ingot

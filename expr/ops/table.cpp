@@ -3,11 +3,38 @@
 namespace ingot {
 
 OpList builtin_ops() {
+  const std::pair<OpList (*)(), const char*> parts[] = {
+      {arithmetic_ops, "Arithmetic"},
+      {logic_ops, "Comparisons and logic"},
+      {activation_ops, "Activations"},
+      {creation_ops, "Making tensors"},
+      {shape_ops, "Shapes and views"},
+      {slice_ops, "Shapes and views"},
+      {pad_ops, "Shapes and views"},
+      {rearrange_ops, "Shapes and views"},
+      {gather_ops, "Gathers and scatters"},
+      {scatter_ops, "Gathers and scatters"},
+      {reduction_ops, "Reductions and scans"},
+      {scan_ops, "Reductions and scans"},
+      {sort_ops, "Sorting and selection"},
+      {selection_ops, "Sorting and selection"},
+      {normalization_ops, "Normalisation"},
+      {product_ops, "Products"},
+      {einsum_ops, "Products"},
+      {linear_algebra_ops, "Products"},
+      {convolution_ops, "Convolution and pooling"},
+      {pool_ops, "Convolution and pooling"},
+      {resize_ops, "Resizing and sampling"},
+      {sampling_ops, "Resizing and sampling"},
+      {attention_ops, "Attention and recurrence"},
+      {recurrent_ops, "Attention and recurrence"},
+      {signal_ops, "Signals"},
+      {loss_ops, "Losses"},
+      {quantized_ops, "Quantisation"},
+  };
   OpList table;
-  for (const auto part : {activation_ops, arithmetic_ops, convolution_ops, creation_ops, einsum_ops,
-                          gather_ops, logic_ops, normalization_ops, pad_ops, pool_ops, product_ops,
-                          reduction_ops, resize_ops, shape_ops, slice_ops}) {
-    for (Op& op : part()) table.push_back(std::move(op));
+  for (const auto& [part, group] : parts) {
+    for (Op& op : part()) table.emplace_back(std::move(op)).group = group;
   }
   return table;
 }

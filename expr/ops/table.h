@@ -7,18 +7,30 @@ namespace ingot {
 
 OpList activation_ops();
 OpList arithmetic_ops();
+OpList attention_ops();
 OpList convolution_ops();
 OpList creation_ops();
 OpList einsum_ops();
 OpList gather_ops();
+OpList linear_algebra_ops();
 OpList logic_ops();
+OpList loss_ops();
 OpList normalization_ops();
 OpList pad_ops();
 OpList pool_ops();
 OpList product_ops();
+OpList quantized_ops();
+OpList rearrange_ops();
+OpList recurrent_ops();
 OpList reduction_ops();
 OpList resize_ops();
+OpList sampling_ops();
+OpList scan_ops();
+OpList scatter_ops();
+OpList selection_ops();
 OpList shape_ops();
+OpList signal_ops();
 OpList slice_ops();
+OpList sort_ops();
 
 }  // namespace ingot

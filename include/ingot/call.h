@@ -42,6 +42,65 @@ struct Attribute {
 
 using Attributes = std::vector<Attribute>;
 
+/// A row of the op table, as users see it.
+struct OpInfo {
+  struct Input {
+    std::string name;
+    /// Whether it may be absent.
+    bool is_optional = false;
+    /// Whether it stands for all the inputs from here on.
+    bool repeats = false;
+    /// Whether its contents set a shape, so that new contents make a new plan.
+    bool sets_shape = false;
+  };
+  struct Setting {
+    std::string name;
+    /// Whether a call may leave it out.
+    bool is_optional = false;
+    std::optional<Attribute::Value> fallback;
+  };
+
+  std::string name;
+  /// Its heading in the manual. Users' own ops are under `Custom`.
+  std::string group;
+  /// What it computes, in Markdown.
+  std::string summary;
+  std::vector<Input> inputs;
+  std::vector<Setting> attributes;
+  /// False for an op that always has one result.
+  bool has_several_results = false;
+};
+
+/// A call's attributes, with the op's defaults behind them.
+class AttributeValues {
+ public:
+  AttributeValues(const OpInfo& op, const Attributes& given) : op_(op), given_(given) {}
+
+  /// Whether the call itself gives it.
+  bool has(std::string_view name) const;
+
+  // An attribute with no value, default or fallback is an error. So is one of the wrong kind,
+  // though an integer serves as a real, and a single number as a list.
+  int64_t integer(std::string_view name, std::optional<int64_t> fallback = {}) const;
+  bool flag(std::string_view name, bool fallback = false) const;
+  double real(std::string_view name, std::optional<double> fallback = {}) const;
+  std::string string(std::string_view name, std::optional<std::string_view> fallback = {}) const;
+  std::vector<int64_t> integers(std::string_view name,
+                                std::optional<std::vector<int64_t>> fallback = {}) const;
+  std::vector<double> reals(std::string_view name,
+                            std::optional<std::vector<double>> fallback = {}) const;
+  /// A type's name or its ONNX number.
+  DType dtype(std::string_view name, std::optional<DType> fallback = {}) const;
+
+  const Attributes& given() const { return given_; }
+
+ private:
+  const Attribute::Value* find(std::string_view name) const;
+
+  const OpInfo& op_;
+  const Attributes& given_;
+};
+
 /// Calls an op of the table by name. A null input is an absent one. The result's `order()` is
 /// `order`, or else that of the first input of the highest rank.
 Var call(std::string_view op, const std::vector<Var>& inputs, Attributes attributes = {},
@@ -50,6 +109,9 @@ Var call(std::string_view op, const std::vector<Var>& inputs, Attributes attribu
 /// The same, for an op with several outputs.
 std::vector<Var> call_multi(std::string_view op, const std::vector<Var>& inputs,
                             Attributes attributes = {});
+
+/// Every op in the table, users' own included, in the manual's order.
+std::vector<OpInfo> op_table();
 
 /// The names of all ops in the table, sorted.
 std::vector<std::string> op_names();

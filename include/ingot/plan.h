@@ -12,7 +12,8 @@ namespace ingot {
 /// A description of how some values are computed.
 struct Plan {
   struct Kernel {
-    /// `map`, `copy`, `reduce`, `conv`, `depthwise`, `matmul`, `pool` or `reference`.
+    /// `map`, `copy`, `reduce`, `conv`, `depthwise`, `matmul`, `pool`, `reference`, or the name of
+    /// a routine that does not fuse, such as `sort` or `loop`.
     std::string kind;
     /// The device and its instruction set, such as `cpu/avx2`.
     std::string device;

@@ -70,6 +70,20 @@ class Variable {
   /// Copies the present value of `source`, and its shape, into this input.
   bool input(const Var& source);
 
+  /// Declares which axis holds the channels. It moves no data, and ops that are already built keep
+  /// the order that they saw.
+  void setOrder(Dimensionformat order);
+
+  /// Makes `target`, and with it everything that was built on it, stand for `source`.
+  static void replace(const Var& target, const Var& source);
+
+  // MNN's `forceCPU` has no effect: the device is that of the `Scope` that the ops were built in.
+  /// The same as `ingot::compute`.
+  static void compute(const std::vector<Var>& outputs, bool forceCPU = false);
+  /// Compiles one plan for all of `outputs`, and packs its weights, but runs nothing. Reading any
+  /// of them then computes them all.
+  static void prepareCompute(const std::vector<Var>& outputs, bool forceCPU = false);
+
  protected:
   Variable() = default;
   ~Variable() = default;

@@ -1,0 +1,7 @@
+#include "expr/ops/table.h"
+
+namespace ingot {
+
+OpList linear_algebra_ops() { return {}; }
+
+}  // namespace ingot

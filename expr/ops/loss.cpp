@@ -1,0 +1,7 @@
+#include "expr/ops/table.h"
+
+namespace ingot {
+
+OpList loss_ops() { return {}; }
+
+}  // namespace ingot

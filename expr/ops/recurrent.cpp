@@ -1,0 +1,7 @@
+#include "expr/ops/table.h"
+
+namespace ingot {
+
+OpList recurrent_ops() { return {}; }
+
+}  // namespace ingot

@@ -1,0 +1,7 @@
+#include "expr/ops/table.h"
+
+namespace ingot {
+
+OpList sampling_ops() { return {}; }
+
+}  // namespace ingot
