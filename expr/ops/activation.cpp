@@ -7,9 +7,9 @@ namespace ingot {
 namespace {
 
 // A formula on one float tensor, which is widened first and rounded once at the end.
-Op activation(const char* name, const char* attributes,
+Op activation(const char* name, const char* attributes, const char* summary,
               Value (*formula)(const Value& x, const OpCall& call)) {
-  return {name, "x", attributes, [formula](const OpCall& call) {
+  return {name, "x", attributes, summary, [formula](const OpCall& call) {
             return cast(formula(float_operand(call[0]), call), call[0].dtype());
           }};
 }
@@ -32,24 +32,24 @@ Value prelu(const OpCall& call) {
 }
 
 Value leaky_relu(const Value& x, const OpCall& call) {
-  return select(below(x, 0), x * call.real("alpha", 0.01), x);
+  return select(below(x, 0), x * call.real("alpha"), x);
 }
 
 Value thresholded_relu(const Value& x, const OpCall& call) {
-  return select(above(x, call.real("alpha", 1)), x, scalar_like(x, 0));
+  return select(above(x, call.real("alpha")), x, scalar_like(x, 0));
 }
 
 Value elu(const Value& x, const OpCall& call) {
-  return select(below(x, 0), expm1(x) * call.real("alpha", 1), x);
+  return select(below(x, 0), expm1(x) * call.real("alpha"), x);
 }
 
 Value selu(const Value& x, const OpCall& call) {
-  const double alpha = call.real("alpha", 1.6732632423543772);
-  return select(below(x, 0), expm1(x) * alpha, x) * call.real("gamma", 1.0507009873554805);
+  const double alpha = call.real("alpha");
+  return select(below(x, 0), expm1(x) * alpha, x) * call.real("gamma");
 }
 
 Value celu(const Value& x, const OpCall& call) {
-  const double alpha = call.real("alpha", 1);
+  const double alpha = call.real("alpha");
   return select(below(x, 0), expm1(x / alpha) * alpha, x);
 }
 
@@ -57,7 +57,7 @@ Value sigmoid(const Value& x, const OpCall&) { return 1 / (exp(-x) + 1); }
 Value silu(const Value& x, const OpCall&) { return x / (exp(-x) + 1); }
 
 Value hard_sigmoid(const Value& x, const OpCall& call) {
-  return unit_ramp(x, call.real("alpha", 0.2), call.real("beta", 0.5));
+  return unit_ramp(x, call.real("alpha"), call.real("beta"));
 }
 
 Value hard_swish(const Value& x, const OpCall&) { return x * unit_ramp(x, 1.0 / 6, 0.5); }
@@ -81,8 +81,8 @@ Value mish(const Value& x, const OpCall& call) { return x * tanh(softplus(x, cal
 
 Value shrink(const OpCall& call) {
   const Value x = as_real(call[0]);
-  const double bias = call.real("bias", 0);
-  const double limit = call.real("lambd", 0.5);
+  const double bias = call.real("bias");
+  const double limit = call.real("lambd");
   const Value upper = select(above(x, limit), x - bias, scalar_like(x, 0));
   return cast(select(below(x, -limit), x + bias, upper), call[0].dtype());
 }
@@ -91,22 +91,28 @@ Value shrink(const OpCall& call) {
 
 OpList activation_ops() {
   return {
-      {"relu", "x", "", [](const OpCall& call) { return at_least(call[0], 0); }},
-      {"prelu", "x slope", "axis", prelu},
-      activation("leaky_relu", "alpha", leaky_relu),
-      activation("thresholded_relu", "alpha", thresholded_relu),
-      activation("elu", "alpha", elu),
-      activation("selu", "alpha gamma", selu),
-      activation("celu", "alpha", celu),
-      activation("sigmoid", "", sigmoid),
-      activation("silu", "", silu),
-      activation("hard_sigmoid", "alpha beta", hard_sigmoid),
-      activation("hard_swish", "", hard_swish),
-      activation("gelu", "approximate", gelu),
-      activation("softplus", "", softplus),
-      activation("softsign", "", softsign),
-      activation("mish", "", mish),
-      {"shrink", "x", "bias lambd", shrink},
+      {"relu", "x", "", "`max(x, 0)`.", [](const OpCall& call) { return at_least(call[0], 0); }},
+      {"prelu", "x slope", "axis?",
+       "`slope x` below zero. The slope broadcasts, or runs along `axis`.", prelu},
+      activation("leaky_relu", "alpha=0.01", "`alpha x` below zero.", leaky_relu),
+      activation("thresholded_relu", "alpha=1", "`x` above `alpha`, and 0 elsewhere.",
+                 thresholded_relu),
+      activation("elu", "alpha=1", "`alpha (exp(x) - 1)` below zero.", elu),
+      activation("selu", "alpha=1.6732632423543772 gamma=1.0507009873554805", "`gamma elu(x)`.",
+                 selu),
+      activation("celu", "alpha=1", "`alpha (exp(x / alpha) - 1)` below zero.", celu),
+      activation("sigmoid", "", "`1 / (1 + exp(-x))`.", sigmoid),
+      activation("silu", "", "`x sigmoid(x)`.", silu),
+      activation("hard_sigmoid", "alpha=0.2 beta=0.5", "`clip(alpha x + beta, 0, 1)`.",
+                 hard_sigmoid),
+      activation("hard_swish", "", "`x clip(x / 6 + 0.5, 0, 1)`.", hard_swish),
+      activation("gelu", "approximate=none",
+                 "The exact GELU, by `erf`, or with `approximate=\"tanh\"` its tanh form.", gelu),
+      activation("softplus", "", "`log(1 + exp(x))`, without overflow.", softplus),
+      activation("softsign", "", "`x / (1 + abs(x))`.", softsign),
+      activation("mish", "", "`x tanh(softplus(x))`.", mish),
+      {"shrink", "x", "bias=0 lambd=0.5",
+       "`x + bias` below `-lambd`, `x - bias` above `lambd`, and 0 between.", shrink},
   };
 }
 

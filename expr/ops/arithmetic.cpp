@@ -4,22 +4,24 @@
 namespace ingot {
 namespace {
 
-Op unary(const char* name, Value (*formula)(const Value&)) {
-  return {name, "x", "", [formula](const OpCall& call) { return formula(call[0]); }};
+Op unary(const char* name, const char* summary, Value (*formula)(const Value&)) {
+  return {name, "x", "", summary, [formula](const OpCall& call) { return formula(call[0]); }};
 }
 
-Op binary(const char* name, Value (*formula)(const Value&, const Value&)) {
-  return {name, "a b", "", [formula](const OpCall& call) { return formula(call[0], call[1]); }};
+Op binary(const char* name, const char* summary, Value (*formula)(const Value&, const Value&)) {
+  return {name, "a b", "", summary,
+          [formula](const OpCall& call) { return formula(call[0], call[1]); }};
 }
 
 // An op that is one element-wise primitive.
-Op primitive(const char* name, Fn fn) {
-  return {name, arity(fn) == 1 ? "x" : "a b", "",
+Op primitive(const char* name, const char* summary, Fn fn) {
+  return {name, arity(fn) == 1 ? "x" : "a b", "", summary,
           [fn](const OpCall& call) { return map(fn, call.inputs()); }};
 }
 
-Op rounding(const char* name, Fn fn) {
-  return {name, "x", "", [fn](const OpCall& call) {
+Op rounding(const char* name, const char* summary, Fn fn) {
+  return {name, "x", "", text(summary, " Integers are left as they are."),
+          [fn](const OpCall& call) {
             return call[0].dtype().is_float() ? map(fn, {call[0]}) : call[0];
           }};
 }
@@ -34,8 +36,8 @@ Value fold(Fn fn, const Values& parts) {
   return result;
 }
 
-Op variadic(const char* name, Fn fn) {
-  return {name, "parts...", "", [fn](const OpCall& call) {
+Op variadic(const char* name, const char* summary, Fn fn) {
+  return {name, "parts...", "", summary, [fn](const OpCall& call) {
             if (call.inputs().size() == 2) return map(fn, call.inputs());
             return cast(fold(fn, call.inputs()), call[0].dtype());
           }};
@@ -93,57 +95,63 @@ Value clip(const OpCall& call) {
 
 OpList arithmetic_ops() {
   return {
-      primitive("add", Fn::Add),
-      primitive("subtract", Fn::Sub),
-      primitive("multiply", Fn::Mul),
-      primitive("divide", Fn::Div),
-      primitive("fmod", Fn::Rem),
-      primitive("atan2", Fn::Atan2),
-      binary("floor_divide", floor_divide),
-      binary("mod", floor_mod),
-      binary("squared_difference", squared_difference),
-      {"pow", "x exponent", "", [](const OpCall& call) { return power(call[0], call[1]); }},
-      variadic("minimum", Fn::Min),
-      variadic("maximum", Fn::Max),
-      variadic("add_n", Fn::Add),
-      {"mean_n", "parts...", "", mean_n},
+      primitive("add", "`a + b`. Integers wrap.", Fn::Add),
+      primitive("subtract", "`a - b`. Integers wrap.", Fn::Sub),
+      primitive("multiply", "`a b`. Integers wrap.", Fn::Mul),
+      primitive("divide", "`a / b`. Integers truncate, and give 0 for a divisor of 0.", Fn::Div),
+      binary("floor_divide", "The quotient, rounded down.", floor_divide),
+      binary("mod", "The remainder with the divisor's sign, as in Python.", floor_mod),
+      primitive("fmod", "The remainder with the dividend's sign, as in C.", Fn::Rem),
+      {"pow", "x exponent", "",
+       "`x` to a power, which may be of any type. The result has the type of `x`.",
+       [](const OpCall& call) { return power(call[0], call[1]); }},
+      primitive("atan2", "The angle of the point whose height is `a`.", Fn::Atan2),
+      binary("squared_difference", "`(a - b)²`.", squared_difference),
+      variadic("minimum", "The least of one or more tensors. A NaN is passed on.", Fn::Min),
+      variadic("maximum", "The greatest of one or more tensors. A NaN is passed on.", Fn::Max),
+      variadic("add_n", "The sum of one or more tensors.", Fn::Add),
+      {"mean_n", "parts...", "", "The mean of one or more float tensors.", mean_n},
 
-      primitive("negative", Fn::Neg),
-      primitive("abs", Fn::Abs),
-      unary("sign", sign),
-      unary("square", square),
-      unary("reciprocal", reciprocal),
-      unary("rsqrt", rsqrt),
-      rounding("floor", Fn::Floor),
-      rounding("ceil", Fn::Ceil),
-      rounding("trunc", Fn::Trunc),
-      rounding("round", Fn::RoundEven),
-      rounding("round_away", Fn::RoundAway),
+      primitive("negative", "`-x`.", Fn::Neg),
+      primitive("abs", "The absolute value.", Fn::Abs),
+      unary("sign", "-1 or 1. Zeros and NaN are their own sign.", sign),
+      unary("square", "`x²`.", square),
+      unary("reciprocal", "`1 / x`.", reciprocal),
+      rounding("floor", "Rounds down.", Fn::Floor),
+      rounding("ceil", "Rounds up.", Fn::Ceil),
+      rounding("trunc", "Rounds towards zero.", Fn::Trunc),
+      rounding("round", "Rounds, with ties to even.", Fn::RoundEven),
+      rounding("round_away", "Rounds, with ties away from zero.", Fn::RoundAway),
 
-      primitive("sqrt", Fn::Sqrt),
-      primitive("exp", Fn::Exp),
-      primitive("expm1", Fn::Expm1),
-      primitive("log", Fn::Log),
-      primitive("log1p", Fn::Log1p),
-      primitive("erf", Fn::Erf),
-      primitive("sin", Fn::Sin),
-      primitive("cos", Fn::Cos),
-      primitive("tan", Fn::Tan),
-      primitive("asin", Fn::Asin),
-      primitive("acos", Fn::Acos),
-      primitive("atan", Fn::Atan),
-      primitive("sinh", Fn::Sinh),
-      primitive("cosh", Fn::Cosh),
-      primitive("tanh", Fn::Tanh),
-      primitive("asinh", Fn::Asinh),
-      primitive("acosh", Fn::Acosh),
-      primitive("atanh", Fn::Atanh),
+      unary("rsqrt", "`1 / sqrt(x)` of floats.", rsqrt),
+      primitive("sqrt", "The square root of floats.", Fn::Sqrt),
+      primitive("exp", "The exponential of floats.", Fn::Exp),
+      primitive("expm1", "`exp(x) - 1` of floats, accurate near zero.", Fn::Expm1),
+      primitive("log", "The natural logarithm of floats.", Fn::Log),
+      primitive("log1p", "`log(1 + x)` of floats, accurate near zero.", Fn::Log1p),
+      primitive("erf", "The error function of floats.", Fn::Erf),
+      primitive("sin", "The sine of floats.", Fn::Sin),
+      primitive("cos", "The cosine of floats.", Fn::Cos),
+      primitive("tan", "The tangent of floats.", Fn::Tan),
+      primitive("asin", "The inverse sine of floats.", Fn::Asin),
+      primitive("acos", "The inverse cosine of floats.", Fn::Acos),
+      primitive("atan", "The inverse tangent of floats.", Fn::Atan),
+      primitive("sinh", "The hyperbolic sine of floats.", Fn::Sinh),
+      primitive("cosh", "The hyperbolic cosine of floats.", Fn::Cosh),
+      primitive("tanh", "The hyperbolic tangent of floats.", Fn::Tanh),
+      primitive("asinh", "The inverse hyperbolic sine of floats.", Fn::Asinh),
+      primitive("acosh", "The inverse hyperbolic cosine of floats.", Fn::Acosh),
+      primitive("atanh", "The inverse hyperbolic tangent of floats.", Fn::Atanh),
 
-      {"clip", "x min? max?", "min max", clip},
-      {"cast", "x", "dtype", [](const OpCall& call) { return cast(call[0], call.dtype("dtype")); }},
-      {"cast_like", "x like", "",
+      {"clip", "x min? max?", "min? max?",
+       "`minimum(maximum(x, min), max)`. An absent bound does not apply.", clip},
+      {"cast", "x", "dtype",
+       "Changes the type. Floats truncate and saturate to integers, with NaN as 0, and integers "
+       "wrap.",
+       [](const OpCall& call) { return cast(call[0], call.dtype("dtype")); }},
+      {"cast_like", "x like", "", "`cast` to the type of `like`.",
        [](const OpCall& call) { return cast(call[0], call[1].dtype()); }},
-      {"identity", "x", "", [](const OpCall& call) { return call[0]; }},
+      {"identity", "x", "", "`x` itself.", [](const OpCall& call) { return call[0]; }},
   };
 }
 

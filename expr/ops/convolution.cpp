@@ -51,7 +51,7 @@ Value conv_op(const OpCall& call) {
   const Value x = layout.channels_first(call[0]);
   const bool is_ohwi = choice(call, "weight_layout", {"OIHW", "OHWI"}) == 1;
   const Value weight = is_ohwi ? move_axis(call[1], x.rank() - 1, 1) : call[1];
-  const int64_t groups = count_attribute(call, "groups", 1);
+  const int64_t groups = count_attribute(call, "groups");
   if (x.dim(1) != checked_multiply(weight.dim(1), groups) || weight.dim(0) % groups != 0) {
     fail_on_channels(call, x.dim(1), groups);
   }
@@ -59,9 +59,9 @@ Value conv_op(const OpCall& call) {
       convolve(call, x, weight, slide(call, x, window_size(call, weight)), groups));
 }
 
-Op convolution(const char* name, std::optional<int> spatial_axes) {
-  return {name, "x weight bias?", window_attributes("groups kernel_shape weight_layout"),
-          [spatial_axes](const OpCall& call) {
+Op convolution(const char* name, const char* summary, std::optional<int> spatial_axes) {
+  return {name, "x weight bias?", window_attributes("groups=1 kernel_shape? weight_layout=OIHW"),
+          summary, [spatial_axes](const OpCall& call) {
             if (spatial_axes) require_rank("input", call[0], 2 + *spatial_axes);
             return conv_op(call);
           }};
@@ -95,7 +95,7 @@ Value transposed_weight(const Value& weight, int64_t groups) {
 Sliding transposed_window(const OpCall& call, const Value& x) {
   const int axes = x.rank() - 2;
   Sliding sliding = read_window(call, window_size(call, call[1]));
-  const Shape extra = per_axis(call, "output_padding", axes, 0, Shape{0});
+  const Shape extra = per_axis(call, "output_padding", axes, 0);
   Shape wanted = call.integers("output_shape", Shape{});
   // Some exporters list the batch and the channels too.
   if (wanted.size() == x.shape().size()) wanted.erase(wanted.begin(), wanted.begin() + 2);
@@ -119,7 +119,7 @@ Value conv_transpose(const OpCall& call) {
   check_operands(call);
   const Layout layout(call);
   Value x = layout.channels_first(call[0]);
-  const int64_t groups = count_attribute(call, "groups", 1);
+  const int64_t groups = count_attribute(call, "groups");
   if (x.dim(1) != call[1].dim(0) || x.dim(1) % groups != 0)
     fail_on_channels(call, x.dim(1), groups);
 
@@ -138,12 +138,16 @@ Value conv_transpose(const OpCall& call) {
 
 OpList convolution_ops() {
   return {
-      convolution("conv", std::nullopt),
-      convolution("conv1d", 1),
-      convolution("conv2d", 2),
-      convolution("conv3d", 3),
+      convolution("conv",
+                  "Convolves by a weight of `[O, C / groups, window…]`, which in `OHWI` has its "
+                  "channels last. `kernel_shape` is only checked.",
+                  std::nullopt),
+      convolution("conv1d", "`conv` over one spatial axis.", 1),
+      convolution("conv2d", "`conv` over two spatial axes.", 2),
+      convolution("conv3d", "`conv` over three spatial axes.", 3),
       {"conv_transpose", "x weight bias?",
-       window_attributes("groups kernel_shape output_padding output_shape"), conv_transpose},
+       window_attributes("groups=1 kernel_shape? output_padding=0 output_shape?"),
+       "The transposed convolution, by a weight of `[C, O / groups, window…]`.", conv_transpose},
   };
 }
 

@@ -15,15 +15,14 @@ Shape shape_argument(const OpCall& call, size_t input) {
   return shape;
 }
 
-Op filled_shape(const char* name, int number) {
-  return {name, "shape?", "shape dtype", [number](const OpCall& call) {
-            const DType dtype = call.dtype("dtype", DType::Float32);
-            return filled(call.trace(), number, dtype, shape_argument(call, 0));
+Op filled_shape(const char* name, const char* summary, int number) {
+  return {name, "#shape?", "shape? dtype=float32", summary, [number](const OpCall& call) {
+            return filled(call.trace(), number, call.dtype("dtype"), shape_argument(call, 0));
           }};
 }
 
-Op filled_like(const char* name, int number) {
-  return {name, "x", "", [number](const OpCall& call) {
+Op filled_like(const char* name, const char* summary, int number) {
+  return {name, "x", "", summary, [number](const OpCall& call) {
             return filled(call.trace(), number, call[0].dtype(), call[0].shape());
           }};
 }
@@ -73,7 +72,7 @@ Value one_hot(const OpCall& call) {
   if (call[2].size() != 2) fail("values is ", to_string(call[2]), " but must be [off, on]");
   const Value values = reshape(call[2], {2});
   const int rank = call[0].rank() + 1;
-  const int axis = normalize_axis(call.integer("axis", -1), rank);
+  const int axis = normalize_axis(call.integer("axis"), rank);
 
   const Value given = cast(insert_axis(call[0], axis), DType::Int64);
   const Value hot = select(below(given, 0), given + depth, given);
@@ -90,22 +89,22 @@ Value diagonal_numbers(const Value& x) {
 Value eye_like(const OpCall& call) {
   require_rank("input", call[0], 2);
   const Value diagonals = diagonal_numbers(call[0]);
-  return cast(equal(diagonals, scalar_like(diagonals, call.integer("k", 0))),
+  return cast(equal(diagonals, scalar_like(diagonals, call.integer("k"))),
               call.dtype("dtype", call[0].dtype()));
 }
 
 Value trilu(const OpCall& call) {
   const Value x = call[0];
   require_min_rank("input", x, 2);
-  const int64_t k = integer_argument(call, 1, "k", 0);
+  const int64_t k = integer_argument(call, 1, "k", call.integer("k"));
   const Value diagonals = diagonal_numbers(x);
-  const Value dropped = call.flag("upper", true) ? below(diagonals, k) : above(diagonals, k);
+  const Value dropped = call.flag("upper") ? below(diagonals, k) : above(diagonals, k);
   return select(dropped, scalar_like(x, 0), x);
 }
 
 // Extents as a constant of the call's `dtype`, which must be able to hold them.
 Value extents(const OpCall& call, const Shape& shape, const Shape& numbers) {
-  const DType dtype = call.dtype("dtype", DType::Int64);
+  const DType dtype = call.dtype("dtype");
   for (const int64_t number : numbers) scalar_tensor(number, dtype);
   return constant(call.trace(), Tensor::of<int64_t>(shape, numbers).cast(dtype));
 }
@@ -116,7 +115,7 @@ Value shape_of(const OpCall& call) {
   const auto clamped = [rank](int64_t axis) {
     return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
   };
-  const int64_t start = clamped(call.integer("start", 0));
+  const int64_t start = clamped(call.integer("start"));
   const int64_t end = std::max(start, clamped(call.integer("end", rank)));
   return extents(call, {end - start}, Shape(shape.begin() + start, shape.begin() + end));
 }
@@ -127,17 +126,25 @@ Value size_of(const OpCall& call) { return extents(call, {}, {call[0].size()}); 
 
 OpList creation_ops() {
   return {
-      filled_shape("zeros", 0),
-      filled_shape("ones", 1),
-      filled_like("zeros_like", 0),
-      filled_like("ones_like", 1),
-      {"full", "value shape?", "shape", full},
-      {"range", "start limit step?", "", range},
-      {"one_hot", "indices depth values", "axis", one_hot},
-      {"eye_like", "x", "k dtype", eye_like},
-      {"trilu", "x k?", "k upper", trilu},
-      {"shape_of", "x", "start end dtype", shape_of},
-      {"size_of", "x", "dtype", size_of},
+      filled_shape("zeros", "A tensor of zeros.", 0),
+      filled_shape("ones", "A tensor of ones.", 1),
+      filled_like("zeros_like", "Zeros, of the type and shape of `x`.", 0),
+      filled_like("ones_like", "Ones, of the type and shape of `x`.", 1),
+      {"full", "value #shape?", "shape?", "Repeats `value`, which has one element.", full},
+      {"range", "#start #limit #step?", "",
+       "`start, start + step, …` short of `limit`. Each has one element.", range},
+      {"one_hot", "indices #depth values", "axis=-1",
+       "Marks each index along a new axis, with `values` as `[off, on]`. The inputs may differ in "
+       "type, and an index outside `[-depth, depth)` gives only `off`.",
+       one_hot},
+      {"eye_like", "x", "k=0 dtype?", "Ones on diagonal `k` of a matrix shaped like `x`.",
+       eye_like},
+      {"trilu", "x #k?", "k=0 upper=1",
+       "Zeroes all but the upper or lower triangle, from diagonal `k`, of the last two axes.",
+       trilu},
+      {"shape_of", "x", "start=0 end? dtype=int64",
+       "The extents of axes `start` to `end`, which are clamped.", shape_of},
+      {"size_of", "x", "dtype=int64", "The number of elements, with rank 0.", size_of},
   };
 }
 

@@ -170,6 +170,11 @@ Value einsum(const OpCall& call) {
 
 }  // namespace
 
-OpList einsum_ops() { return {{"einsum", "parts...", "equation", einsum}}; }
+OpList einsum_ops() {
+  return {
+      {"einsum", "parts...", "equation",
+       "Sums of products, as NumPy's `einsum`, with `...` and repeated letters.", einsum},
+  };
+}
 
 }  // namespace ingot

@@ -10,7 +10,8 @@ Value gather_op(const OpCall& call) {
   const Value x = call[0];
   const Value indices = call[1];
   require_integer("indices", indices);
-  const int axis = normalize_axis(integer_argument(call, 2, "axis", 0), x.rank());
+  const int axis =
+      normalize_axis(integer_argument(call, 2, "axis", call.integer("axis")), x.rank());
   // Read as signed, the largest uint64 indices would count from the end.
   if (indices.size() == 1 && indices.dtype() != DType::UInt64) {
     if (const std::optional<Tensor> known = read_if_constant(indices)) {
@@ -28,7 +29,8 @@ Value gather_elements(const OpCall& call) {
   const Value indices = call[1];
   require_integer("indices", indices);
   require_rank("indices", indices, x.rank());
-  const int axis = normalize_axis(integer_argument(call, 2, "axis", 0), x.rank());
+  const int axis =
+      normalize_axis(integer_argument(call, 2, "axis", call.integer("axis")), x.rank());
   std::vector<int> other_axes = axis_range(0, x.rank());
   std::erase(other_axes, axis);
   for (const int other : other_axes) {
@@ -46,7 +48,7 @@ Value gather_nd(const OpCall& call) {
   require_integer("indices", indices);
   require_min_rank("indices", indices, 1);
   const int last = indices.rank() - 1;
-  const int64_t batch_dims = call.integer("batch_dims", 0);
+  const int64_t batch_dims = call.integer("batch_dims");
   if (batch_dims < 0 || batch_dims > last || indices.dim(last) < 1 ||
       indices.dim(last) > x.rank() - batch_dims ||
       !std::equal(x.shape().begin(), x.shape().begin() + batch_dims, indices.shape().begin())) {
@@ -76,9 +78,11 @@ Value gather_nd(const OpCall& call) {
 
 OpList gather_ops() {
   return {
-      {"gather", "x indices axis?", "axis", gather_op},
-      {"gather_elements", "x indices axis?", "axis", gather_elements},
-      {"gather_nd", "x indices", "batch_dims", gather_nd},
+      {"gather", "x indices #axis?", "axis=0",
+       "Picks slices: replaces `axis` by the axes of `indices`.", gather_op},
+      {"gather_elements", "x indices #axis?", "axis=0",
+       "Picks elements: each index replaces its own position along `axis`.", gather_elements},
+      {"gather_nd", "x indices", "batch_dims=0", "Each row of `indices` picks a slice.", gather_nd},
   };
 }
 

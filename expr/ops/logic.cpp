@@ -6,26 +6,26 @@
 namespace ingot {
 namespace {
 
-Op comparison(const char* name, Fn fn) {
-  return {name, "a b", "", [fn](const OpCall& call) { return map(fn, call.inputs()); }};
+Op comparison(const char* name, const char* summary, Fn fn) {
+  return {name, "a b", "", summary, [fn](const OpCall& call) { return map(fn, call.inputs()); }};
 }
 
 // A comparison that the primitives have only the mirror image of.
-Op mirrored(const char* name, Fn fn) {
-  return {name, "a b", "", [fn](const OpCall& call) {
+Op mirrored(const char* name, const char* summary, Fn fn) {
+  return {name, "a b", "", summary, [fn](const OpCall& call) {
             require_same_dtype("a", call[0], "b", call[1]);
             return map(fn, {call[1], call[0]});
           }};
 }
 
-Op logical(const char* name, Fn fn) {
-  return {name, "a b", "", [fn](const OpCall& call) {
+Op logical(const char* name, const char* summary, Fn fn) {
+  return {name, "a b", "", summary, [fn](const OpCall& call) {
             return map(fn, {as_condition("a", call[0]), as_condition("b", call[1])});
           }};
 }
 
-Op bitwise(const char* name, Fn fn) {
-  return {name, "a b", "", [fn](const OpCall& call) {
+Op bitwise(const char* name, const char* summary, Fn fn) {
+  return {name, "a b", "", summary, [fn](const OpCall& call) {
             require_integer("a", call[0]);
             return map(fn, call.inputs());
           }};
@@ -44,8 +44,8 @@ Value bitwise_not(const OpCall& call) {
 
 Value is_infinite(const OpCall& call) {
   const Value x = as_real(call[0]);
-  const bool negative = call.flag("detect_negative", true);
-  const bool positive = call.flag("detect_positive", true);
+  const bool negative = call.flag("detect_negative");
+  const bool positive = call.flag("detect_positive");
   if (!negative && !positive) return filled(call.trace(), 0, DType::Bool, x.shape());
   return equal(negative && positive ? abs(x) : x, scalar_like(x, positive ? HUGE_VAL : -HUGE_VAL));
 }
@@ -59,26 +59,29 @@ Value where(const OpCall& call) {
 
 OpList logic_ops() {
   return {
-      comparison("equal", Fn::Equal),
-      comparison("not_equal", Fn::NotEqual),
-      comparison("less", Fn::Less),
-      comparison("less_equal", Fn::LessEqual),
-      mirrored("greater", Fn::Less),
-      mirrored("greater_equal", Fn::LessEqual),
-      {"isnan", "x", "", [](const OpCall& call) { return not_equal(call[0], call[0]); }},
-      {"isfinite", "x", "", [](const OpCall& call) { return is_finite(as_real(call[0])); }},
-      {"isinf", "x", "detect_negative detect_positive", is_infinite},
-      logical("logical_and", Fn::And),
-      logical("logical_or", Fn::Or),
-      logical("logical_xor", Fn::Xor),
-      {"logical_not", "x", "", logical_not},
-      bitwise("bitwise_and", Fn::And),
-      bitwise("bitwise_or", Fn::Or),
-      bitwise("bitwise_xor", Fn::Xor),
-      bitwise("left_shift", Fn::ShiftLeft),
-      bitwise("right_shift", Fn::ShiftRight),
-      {"bitwise_not", "x", "", bitwise_not},
-      {"where", "condition a b", "", where},
+      comparison("equal", "`a == b`, as `bool`.", Fn::Equal),
+      comparison("not_equal", "`a != b`, as `bool`.", Fn::NotEqual),
+      comparison("less", "`a < b`, as `bool`.", Fn::Less),
+      comparison("less_equal", "`a <= b`, as `bool`.", Fn::LessEqual),
+      mirrored("greater", "`a > b`, as `bool`.", Fn::Less),
+      mirrored("greater_equal", "`a >= b`, as `bool`.", Fn::LessEqual),
+      {"isnan", "x", "", "Whether each element is NaN, as `bool`.",
+       [](const OpCall& call) { return not_equal(call[0], call[0]); }},
+      {"isfinite", "x", "", "Whether each element is finite, as `bool`.",
+       [](const OpCall& call) { return is_finite(as_real(call[0])); }},
+      {"isinf", "x", "detect_negative=1 detect_positive=1",
+       "Whether each element is infinite, as `bool`.", is_infinite},
+      logical("logical_and", "Whether both conditions hold, as `bool`.", Fn::And),
+      logical("logical_or", "Whether either condition holds, as `bool`.", Fn::Or),
+      logical("logical_xor", "Whether just one condition holds, as `bool`.", Fn::Xor),
+      {"logical_not", "x", "", "The opposite of a condition, as `bool`.", logical_not},
+      bitwise("bitwise_and", "The bits that both integers have.", Fn::And),
+      bitwise("bitwise_or", "The bits that either integer has.", Fn::Or),
+      bitwise("bitwise_xor", "The bits that just one of the integers has.", Fn::Xor),
+      bitwise("left_shift", "`a << b` of integers.", Fn::ShiftLeft),
+      bitwise("right_shift", "`a >> b` of integers.", Fn::ShiftRight),
+      {"bitwise_not", "x", "", "Inverts each bit of an integer.", bitwise_not},
+      {"where", "condition a b", "", "`a` where the condition holds, and `b` elsewhere.", where},
   };
 }
 

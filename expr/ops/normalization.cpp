@@ -8,7 +8,7 @@ namespace {
 
 using Axes = std::vector<int>;
 
-double epsilon(const OpCall& call) { return call.real("epsilon", 1e-5); }
+double epsilon(const OpCall& call) { return call.real("epsilon"); }
 
 Value inverse_rms(const OpCall& call, const Value& x, const Axes& axes) {
   return 1 / sqrt(mean(square(x), axes) + epsilon(call));
@@ -40,7 +40,7 @@ Value scale_and_shift_channels(const OpCall& call, const Value& y) {
 
 Axes layer_axes(const OpCall& call) {
   const int rank = call[0].rank();
-  if (!call.has("axes")) return axis_range(normalize_axis(call.integer("axis", -1), rank), rank);
+  if (!call.has("axes")) return axis_range(normalize_axis(call.integer("axis"), rank), rank);
   if (call.has("axis")) fail("give either axis or axes, not both");
   Axes axes = normalize_axes(call.integers("axes"), rank);
   std::sort(axes.begin(), axes.end());
@@ -79,7 +79,7 @@ Value rms_norm(const OpCall& call) {
 // constants, and leave a multiply and an add that a convolution applies in registers.
 Value batch_norm(const OpCall& call) {
   const Value x = float_operand(call[0]);
-  const int axis = normalize_axis(call.integer("axis", 1), x.rank());
+  const int axis = normalize_axis(call.integer("axis"), x.rank());
   const auto parameter = [&](size_t input, const char* role) {
     require_float(role, call[input]);
     return cast(per_channel(role, call[input], x, axis), x.dtype());
@@ -111,8 +111,8 @@ Value group_norm(const OpCall& call) {
 
 Value lp_normalize(const OpCall& call) {
   const Value x = float_operand(call[0]);
-  const Axes axes = {normalize_axis(call.integer("axis", -1), x.rank())};
-  const int64_t p = call.integer("p", 2);
+  const Axes axes = {normalize_axis(call.integer("axis"), x.rank())};
+  const int64_t p = call.integer("p");
   if (p != 1 && p != 2) fail("p is ", p, " but must be 1 or 2");
   const Value norm = p == 1 ? sum(abs(x), axes) : sqrt(sum(square(x), axes));
   return cast(x / select(nonzero(norm), norm, scalar_like(x, 1)), call[0].dtype());
@@ -128,25 +128,35 @@ Value lrn(const OpCall& call) {
       .size = {size, 1}, .stride = {1, 1}, .dilation = {1, 1}, .pad_before = {(size - 1) / 2, 0}};
   const Value energy =
       pool(Fn::Add, reshape(square(x), {x.dim(0), 1, plane[0], plane[1]}), window, plane);
-  const Value base =
-      reshape(energy, x.shape()) * (call.real("alpha", 1e-4) / static_cast<double>(size)) +
-      call.real("bias", 1);
-  return cast(x * power(base, scalar_like(base, -call.real("beta", 0.75))), call[0].dtype());
+  const Value base = reshape(energy, x.shape()) * (call.real("alpha") / static_cast<double>(size)) +
+                     call.real("bias");
+  return cast(x * power(base, scalar_like(base, -call.real("beta"))), call[0].dtype());
 }
 
 }  // namespace
 
 OpList normalization_ops() {
   return {
-      {"layer_norm", "x scale? bias?", "axis axes epsilon", layer_norm},
-      {"layer_norm_stats", "x", "axis axes epsilon", layer_norm_stats,
-       [](const OpCall&) { return 2; }},
-      {"rms_norm", "x scale? bias?", "axis axes epsilon", rms_norm},
-      {"batch_norm", "x scale bias mean variance", "axis epsilon", batch_norm},
-      {"instance_norm", "x scale? bias?", "epsilon", instance_norm},
-      {"group_norm", "x scale? bias?", "groups epsilon", group_norm},
-      {"lp_normalize", "x", "axis p", lp_normalize},
-      {"lrn", "x", "size alpha beta bias", lrn},
+      {"layer_norm", "x scale? bias?", "axis=-1 axes? epsilon=1e-5",
+       "Standardises over all axes from `axis` on, or over `axes`. `scale` and `bias` broadcast, "
+       "or are flat lists over those axes.",
+       layer_norm},
+      {"layer_norm_stats", "x", "axis=-1 axes? epsilon=1e-5",
+       "Two results: `layer_norm`'s mean and its `1 / sqrt(variance + epsilon)`, in at least "
+       "`float32`.",
+       layer_norm_stats, [](const OpCall&) { return 2; }},
+      {"rms_norm", "x scale? bias?", "axis=-1 axes? epsilon=1e-5", "`layer_norm` without centring.",
+       rms_norm},
+      {"batch_norm", "x scale bias mean variance", "axis=1 epsilon=1e-5",
+       "Standardises by stored statistics, which may be of any float type.", batch_norm},
+      {"instance_norm", "x scale? bias?", "epsilon=1e-5",
+       "Standardises each channel of each `[N, C, …]` sample.", instance_norm},
+      {"group_norm", "x scale? bias?", "groups epsilon=1e-5",
+       "Standardises each group of channels. `scale` and `bias` are per channel.", group_norm},
+      {"lp_normalize", "x", "axis=-1 p=2", "Divides by the 1-norm or 2-norm. Zeros stay zero.",
+       lp_normalize},
+      {"lrn", "x", "size alpha=1e-4 beta=0.75 bias=1",
+       "Local response normalisation across channels.", lrn},
   };
 }
 

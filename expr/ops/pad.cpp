@@ -79,7 +79,7 @@ Value pad_from_input(const Value& x, int axis, int64_t before, int64_t after, Mo
 }
 
 Value fill_value(const OpCall& call) {
-  if (!call[2] || call[2].size() == 0) return scalar_like(call[0], call.real("value", 0));
+  if (!call[2] || call[2].size() == 0) return scalar_like(call[0], call.real("value"));
   require_same_dtype("input", call[0], "value", call[2]);
   return as_scalar("value", call[2]);
 }
@@ -99,6 +99,14 @@ Value pad_op(const OpCall& call) {
 
 }  // namespace
 
-OpList pad_ops() { return {{"pad", "x pads? value? axes?", "pads value axes mode", pad_op}}; }
+OpList pad_ops() {
+  return {
+      {"pad", "x #pads? value? #axes?", "pads? value=0 axes? mode=constant",
+       "`pads` lists every axis's start, then every axis's end, or is a matrix with a row for each "
+       "axis; negative amounts crop. The modes are `constant`, `edge`, `reflect`, `symmetric` and "
+       "`wrap`.",
+       pad_op},
+  };
+}
 
 }  // namespace ingot

@@ -7,9 +7,9 @@ namespace ingot {
 namespace {
 
 // `formula` sees a picture with its channels first, and may give a wider type.
-Op pooling(const char* name, std::string_view attributes,
+Op pooling(const char* name, std::string_view attributes, const char* summary,
            Value (*formula)(const Value& x, const Sliding& sliding, const OpCall& call)) {
-  return {name, "x", window_attributes(text("kernel_shape ceil_mode", attributes)),
+  return {name, "x", window_attributes(text("kernel_shape ceil_mode=0 ", attributes)), summary,
           [formula](const OpCall& call) {
             const Shape size = per_axis(call, "kernel_shape", spatial_rank(call[0]), 1);
             const Layout layout(call);
@@ -64,7 +64,7 @@ Value average_pool(const Value& input, const Sliding& sliding, const OpCall& cal
 Value lp_pool(const Value& input, const Sliding& sliding, const OpCall& call) {
   require_float("input", call[0]);
   const Value x = widen(input);
-  const double p = call.real("p", 2);
+  const double p = call.real("p");
   if (!(p > 0)) fail("p is ", p, " but must be positive");
   const Value total =
       pool(Fn::Add, power(abs(x), scalar_like(x, p)), sliding.window, sliding.spatial);
@@ -89,11 +89,13 @@ Value global_average_pool(const OpCall& call) {
 
 OpList pool_ops() {
   return {
-      pooling("max_pool", "", max_pool),
-      pooling("average_pool", " count_include_pad", average_pool),
-      pooling("lp_pool", " p", lp_pool),
-      {"global_max_pool", "x", "layout", global_max_pool},
-      {"global_average_pool", "x", "layout", global_average_pool},
+      pooling("max_pool", "", "The maximum of each window. Padding is skipped.", max_pool),
+      pooling("average_pool", "count_include_pad=0", "The mean of each window.", average_pool),
+      pooling("lp_pool", "p=2", "The `p`-norm of each window.", lp_pool),
+      {"global_max_pool", "x", "layout=NCHW",
+       "The maximum over the spatial axes, which are kept with extent 1.", global_max_pool},
+      {"global_average_pool", "x", "layout=NCHW",
+       "The mean over the spatial axes, which are kept with extent 1.", global_average_pool},
   };
 }
 

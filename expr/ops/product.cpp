@@ -38,9 +38,9 @@ Value scaled(const Value& x, double factor) {
 
 Value gemm(const OpCall& call) {
   require_rank("b", call[1], 2);
-  const Value y = scaled(matmul_op(call), call.real("alpha", 1));
+  const Value y = scaled(matmul_op(call), call.real("alpha"));
   const Value c = call[2];
-  const double beta = call.real("beta", 1);
+  const double beta = call.real("beta");
   // As in BLAS, a beta of 0 means that c is not read.
   if (!c || beta == 0) return y;
   require_same_dtype("a", call[0], "c", c);
@@ -71,9 +71,16 @@ Value matmul_integer(const OpCall& call) {
 
 OpList product_ops() {
   return {
-      {"matmul", "a b", "transpose_a transpose_b", matmul_op},
-      {"gemm", "a b c?", "transpose_a transpose_b alpha beta", gemm},
-      {"matmul_integer", "a b a_zero_point? b_zero_point?", "", matmul_integer},
+      {"matmul", "a b", "transpose_a=0 transpose_b=0",
+       "The matrix product, by NumPy's rules: leading axes broadcast, and either may be a vector.",
+       matmul_op},
+      {"gemm", "a b c?", "transpose_a=0 transpose_b=0 alpha=1 beta=1",
+       "`alpha a b + beta c`. `b` is a matrix, and `a` may be a vector or have leading axes.",
+       gemm},
+      {"matmul_integer", "a b a_zero_point? b_zero_point?", "",
+       "The exact product, in `int32`. A zero point is a scalar, or one for each row of `a` or "
+       "column of `b`.",
+       matmul_integer},
   };
 }
 

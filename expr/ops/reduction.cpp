@@ -9,9 +9,11 @@ namespace {
 using Axes = std::vector<int>;
 
 // `formula` keeps the axes that it folds, and may give a wider type than `x` has.
-Op reduction(const char* name, Value (*formula)(const Value& x, const Axes& axes),
+Op reduction(const char* name, const char* summary,
+             Value (*formula)(const Value& x, const Axes& axes),
              std::optional<DType> result_type = {}) {
-  return {name, "x axes?", "axes keepdims noop_with_empty_axes", [=](const OpCall& call) {
+  return {name, "x #axes?", "axes? keepdims=0 noop_with_empty_axes=0", summary,
+          [=](const OpCall& call) {
             const Value x = call[0];
             Axes axes = normalize_axes(optional_list(call, 1, "axes").value_or(Shape{}), x.rank());
             if (axes.empty() && !call.flag("noop_with_empty_axes")) axes = axis_range(0, x.rank());
@@ -70,12 +72,13 @@ Value find_extreme(Fn fn, const Value& x, int axis, bool last) {
   return reduce(last ? Fn::Max : Fn::Min, select(found, index, nowhere), {axis});
 }
 
-Op arg_extreme(const char* name, Fn fn) {
-  return {name, "x", "axis keepdims select_last_index dtype", [fn](const OpCall& call) {
+Op arg_extreme(const char* name, const char* summary, Fn fn) {
+  return {name, "x", "axis=0 keepdims=0 select_last_index=0 dtype=int64", summary,
+          [fn](const OpCall& call) {
             const Value x = call[0];
-            const int axis = normalize_axis(call.integer("axis", 0), x.rank());
+            const int axis = normalize_axis(call.integer("axis"), x.rank());
             if (x.dim(axis) == 0) fail("axis ", axis, " of ", to_string(x), " is empty");
-            const DType dtype = call.dtype("dtype", DType::Int64);
+            const DType dtype = call.dtype("dtype");
             scalar_tensor(x.dim(axis) - 1, dtype);  // Throws if the type cannot hold each index.
             const Value index =
                 cast(find_extreme(fn, widen(x), axis, call.flag("select_last_index")), dtype);
@@ -84,11 +87,11 @@ Op arg_extreme(const char* name, Fn fn) {
 }
 
 // A formula that rescales each row of a float tensor.
-Op row_formula(const char* name, Value (*formula)(const Value& x, int axis)) {
-  return {name, "x", "axis flatten", [formula](const OpCall& call) {
+Op row_formula(const char* name, const char* summary, Value (*formula)(const Value& x, int axis)) {
+  return {name, "x", "axis=-1 flatten=0", summary, [formula](const OpCall& call) {
             // A tensor of rank 0 is one row of one element.
             const Value x = float_operand(call[0].rank() == 0 ? reshape(call[0], {1}) : call[0]);
-            const int axis = normalize_axis(call.integer("axis", -1), x.rank());
+            const int axis = normalize_axis(call.integer("axis"), x.rank());
             Shape rows = x.shape();
             if (call.flag("flatten")) {
               rows.resize(axis + 1);
@@ -121,24 +124,37 @@ Value hardmax(const Value& x, int axis) {
 
 OpList reduction_ops() {
   return {
-      reduction("reduce_sum", fold<Fn::Add>),
-      reduction("reduce_prod", fold<Fn::Mul>),
-      reduction("reduce_min", fold<Fn::Min>),
-      reduction("reduce_max", fold<Fn::Max>),
-      reduction("reduce_any", fold_conditions<Fn::Max>, DType::Bool),
-      reduction("reduce_all", fold_conditions<Fn::Min>, DType::Bool),
-      reduction("reduce_mean", reduce_mean),
-      reduction("reduce_l1", reduce_l1),
-      reduction("reduce_l2", reduce_l2),
-      reduction("reduce_sum_square", reduce_sum_square),
-      reduction("reduce_log_sum", reduce_log_sum),
-      reduction("reduce_log_sum_exp", reduce_log_sum_exp),
-      reduction("reduce_variance", reduce_variance),
-      arg_extreme("argmax", Fn::Max),
-      arg_extreme("argmin", Fn::Min),
-      row_formula("softmax", softmax),
-      row_formula("log_softmax", log_softmax),
-      row_formula("hardmax", hardmax),
+      reduction("reduce_sum", "The sum.", fold<Fn::Add>),
+      reduction("reduce_prod", "The product.", fold<Fn::Mul>),
+      reduction("reduce_min",
+                "The minimum, or of nothing the type's highest value. A NaN is passed on.",
+                fold<Fn::Min>),
+      reduction("reduce_max",
+                "The maximum, or of nothing the type's lowest value. A NaN is passed on.",
+                fold<Fn::Max>),
+      reduction("reduce_any", "Whether any condition holds, as `bool`.", fold_conditions<Fn::Max>,
+                DType::Bool),
+      reduction("reduce_all", "Whether every condition holds, as `bool`.", fold_conditions<Fn::Min>,
+                DType::Bool),
+      reduction("reduce_mean", "The mean. That of integers sums in 64 bits, and truncates.",
+                reduce_mean),
+      reduction("reduce_l1", "The sum of absolute values.", reduce_l1),
+      reduction("reduce_l2", "The root of the sum of squares.", reduce_l2),
+      reduction("reduce_sum_square", "The sum of squares.", reduce_sum_square),
+      reduction("reduce_log_sum", "The logarithm of the sum.", reduce_log_sum),
+      reduction("reduce_log_sum_exp", "`log(sum(exp(x)))`, without overflow.", reduce_log_sum_exp),
+      reduction("reduce_variance", "The mean squared distance from the mean.", reduce_variance),
+      arg_extreme("argmax", "The first index of the maximum, or of a NaN.", Fn::Max),
+      arg_extreme("argmin", "The first index of the minimum, or of a NaN.", Fn::Min),
+      row_formula("softmax",
+                  "`exp(x) / sum(exp(x))` along `axis`. `flatten` takes all axes from `axis` on as "
+                  "one, as ONNX did before opset 13.",
+                  softmax),
+      row_formula("log_softmax", "The logarithm of `softmax`.", log_softmax),
+      row_formula(
+          "hardmax",
+          "1 at the first maximum along `axis`, and 0 elsewhere. `flatten` is as in `softmax`.",
+          hardmax),
   };
 }
 

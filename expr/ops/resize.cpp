@@ -22,7 +22,7 @@ ResizeMethod read_method(const OpCall& call) {
           static_cast<Rounding>(
               choice(call, "nearest_mode",
                      {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil", "simple"})),
-          call.real("cubic_coeff_a", -0.75),
+          call.real("cubic_coeff_a"),
           call.flag("exclude_outside"),
           call.flag("antialias")};
 }
@@ -192,7 +192,7 @@ Value resize(const OpCall& call) {
   y = cast_back(y, x);
   for (const ResizedAxis& axis : repeated) y = repeat(y, axis.axis, axis.to / axis.from);
   for (const Value& beyond : outside) {
-    y = select(beyond, scalar_like(y, call.real("extrapolation_value", 0)), y);
+    y = select(beyond, scalar_like(y, call.real("extrapolation_value")), y);
   }
   return y;
 }
@@ -200,10 +200,14 @@ Value resize(const OpCall& call) {
 }  // namespace
 
 OpList resize_ops() {
-  return {{"resize", "x roi? scales? sizes?",
-           "roi scales sizes axes mode coordinate_mode nearest_mode cubic_coeff_a exclude_outside "
-           "antialias extrapolation_value recompute_scales keep_aspect_ratio_policy",
-           resize}};
+  return {
+      {"resize", "x #roi? #scales? #sizes?",
+       "roi? scales? sizes? axes? mode=nearest coordinate_mode=half_pixel "
+       "nearest_mode=round_prefer_floor cubic_coeff_a=-0.75 exclude_outside=0 antialias=0 "
+       "extrapolation_value=0 recompute_scales=0 keep_aspect_ratio_policy=stretch",
+       "Resamples by `scales` or to `sizes`, as ONNX's `Resize`. An empty input counts as absent.",
+       resize},
+  };
 }
 
 }  // namespace ingot

@@ -45,7 +45,7 @@ Value reshape_op(const OpCall& call) {
 
 Value flatten(const OpCall& call) {
   const Value x = call[0];
-  const int64_t given = call.integer("axis", 1);
+  const int64_t given = call.integer("axis");
   const int axis = given == x.rank() ? x.rank() : normalize_axis(given, x.rank());
   return reshape(x, {extent_of(x, axis_range(0, axis)), extent_of(x, axis_range(axis, x.rank()))});
 }
@@ -134,11 +134,11 @@ Value flip_op(const OpCall& call) {
 }
 
 Value concat_op(const OpCall& call) {
-  return concat(call.inputs(), normalize_axis(call.integer("axis", 0), call[0].rank()));
+  return concat(call.inputs(), normalize_axis(call.integer("axis"), call[0].rank()));
 }
 
 Value stack(const OpCall& call) {
-  const int axis = normalize_axis(call.integer("axis", 0), call[0].rank() + 1);
+  const int axis = normalize_axis(call.integer("axis"), call[0].rank() + 1);
   Values parts;
   for (const Value& part : call.inputs()) {
     if (part.type() != call[0].type()) {
@@ -187,7 +187,7 @@ Value space_to_depth(const OpCall& call) {
 
 Value channel_shuffle(const OpCall& call) {
   const Value x = call[0];
-  const int axis = normalize_axis(call.integer("axis", 1), x.rank());
+  const int axis = normalize_axis(call.integer("axis"), x.rank());
   const int64_t groups = count_attribute(call, "groups");
   Shape grouped = x.shape();
   grouped[axis] = divide_axis(x, axis, groups, "number of channels");
@@ -199,21 +199,36 @@ Value channel_shuffle(const OpCall& call) {
 
 OpList shape_ops() {
   return {
-      {"reshape", "x shape?", "shape allowzero", reshape_op},
-      {"flatten", "x", "axis", flatten},
-      {"squeeze", "x axes?", "axes", squeeze},
-      {"unsqueeze", "x axes?", "axes", unsqueeze},
-      {"transpose", "x perm?", "perm", transpose},
-      {"move_axis", "x", "source destination", move_axis_op},
-      {"to_layout", "x", "layout", to_layout},
-      {"expand", "x shape?", "shape", expand_op},
-      {"tile", "x repeats?", "repeats", tile},
-      {"flip", "x axes?", "axes", flip_op},
-      {"concat", "parts...", "axis", concat_op},
-      {"stack", "parts...", "axis", stack},
-      {"depth_to_space", "x", "block_size mode layout", depth_to_space},
-      {"space_to_depth", "x", "block_size mode layout", space_to_depth},
-      {"channel_shuffle", "x", "groups axis", channel_shuffle},
+      {"reshape", "x #shape?", "shape? allowzero=0",
+       "The same elements in a new shape, where one extent may be -1. A 0 copies the input's "
+       "extent, unless `allowzero`.",
+       reshape_op},
+      {"flatten", "x", "axis=1", "A matrix whose rows are the axes before `axis`.", flatten},
+      {"squeeze", "x #axes?", "axes?", "Removes `axes`, or with none every axis of extent 1.",
+       squeeze},
+      {"unsqueeze", "x #axes?", "axes?", "Inserts axes of extent 1, numbered as in the result.",
+       unsqueeze},
+      {"transpose", "x #perm?", "perm?",
+       "Axis `i` of the result is axis `perm[i]`. Without `perm`, reverses the axes.", transpose},
+      {"move_axis", "x", "source destination", "Moves one axis, and keeps the others in order.",
+       move_axis_op},
+      {"to_layout", "x", "layout=NCHW",
+       "Moves the channels from where the other layout has them. Below rank 3 it does nothing.",
+       to_layout},
+      {"expand", "x #shape?", "shape?", "Broadcasts `x` and `shape` against each other.",
+       expand_op},
+      {"tile", "x #repeats?", "repeats?", "Repeats the whole of `x`, with one count for each axis.",
+       tile},
+      {"flip", "x #axes?", "axes?", "Reverses `axes`, or with none all of them.", flip_op},
+      {"concat", "parts...", "axis=0", "Joins along an axis.", concat_op},
+      {"stack", "parts...", "axis=0", "Joins along a new axis.", stack},
+      {"depth_to_space", "x", "block_size mode=DCR layout=NCHW",
+       "Spreads channels over blocks of pixels. The mode `CRD` is PyTorch's pixel shuffle.",
+       depth_to_space},
+      {"space_to_depth", "x", "block_size mode=DCR layout=NCHW", "The inverse of `depth_to_space`.",
+       space_to_depth},
+      {"channel_shuffle", "x", "groups axis=1", "Interleaves `groups` equal runs of an axis.",
+       channel_shuffle},
   };
 }
 

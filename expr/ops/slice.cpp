@@ -75,9 +75,9 @@ Value strided_slice(const OpCall& call) {
   const auto [starts, ends, steps] = read_bounds(call, 3);
   const int entries = static_cast<int>(starts.size());
   const auto masked = [&](const char* mask, int entry) {
-    return entry < 64 && (call.integer(mask, 0) >> entry & 1) != 0;
+    return entry < 64 && (call.integer(mask) >> entry & 1) != 0;
   };
-  if (std::popcount(static_cast<uint64_t>(call.integer("ellipsis_mask", 0))) > 1) {
+  if (std::popcount(static_cast<uint64_t>(call.integer("ellipsis_mask"))) > 1) {
     fail("ellipsis_mask has more than one bit set");
   }
   int indexed = 0;
@@ -138,7 +138,7 @@ Shape section_sizes(const OpCall& call, int axis) {
 }
 
 Values split(const OpCall& call) {
-  const int axis = normalize_axis(call.integer("axis", 0), call[0].rank());
+  const int axis = normalize_axis(call.integer("axis"), call[0].rank());
   Values parts;
   int64_t start = 0;
   for (const int64_t size : section_sizes(call, axis)) {
@@ -152,12 +152,18 @@ Values split(const OpCall& call) {
 
 OpList slice_ops() {
   return {
-      {"slice", "x starts? ends? axes? steps?", "starts ends axes steps", slice_op},
-      {"slice_sized", "x starts? sizes?", "starts sizes", slice_sized},
-      {"strided_slice", "x starts? ends? steps?",
-       "starts ends steps begin_mask end_mask ellipsis_mask new_axis_mask shrink_axis_mask",
-       strided_slice},
-      {"split", "x sizes?", "sections sizes axis uneven", split, count_sections},
+      {"slice", "x #starts? #ends? #axes? #steps?", "starts? ends? axes? steps?",
+       "As ONNX's `Slice`: bounds are clamped, and steps may be negative.", slice_op},
+      {"slice_sized", "x #starts? #sizes?", "starts? sizes?",
+       "`sizes` elements from `starts`, where -1 is the rest.", slice_sized},
+      {"strided_slice", "x #starts? #ends? #steps?",
+       "starts? ends? steps? begin_mask=0 end_mask=0 ellipsis_mask=0 new_axis_mask=0 "
+       "shrink_axis_mask=0",
+       "As TensorFlow's `StridedSlice`.", strided_slice},
+      {"split", "x #sizes?", "sections? sizes? axis=0 uneven=0",
+       "Cuts into equal `sections`, of which `uneven` lets the last be shorter, or into `sizes`, "
+       "of which one may be -1. With `sizes` as an input, `sections` gives their number.",
+       split, count_sections},
   };
 }
 

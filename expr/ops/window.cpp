@@ -5,7 +5,7 @@
 namespace ingot {
 
 std::string window_attributes(std::string_view others) {
-  return text("strides dilations pads auto_pad layout ", others);
+  return text("strides=1 dilations=1 pads=0 auto_pad=NOTSET layout=NCHW ", others);
 }
 
 void Sliding::spread_padding(int axis, int64_t total) {
@@ -40,12 +40,12 @@ Sliding read_window(const OpCall& call, const Shape& size) {
   const auto auto_pad = static_cast<AutoPad>(
       choice(call, "auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}));
   const bool both_ends_alike = call.has("pads") && call.integers("pads").size() == size.size();
-  Shape pads = per_axis(call, "pads", both_ends_alike ? axes : 2 * axes, 0, Shape{0});
+  Shape pads = per_axis(call, "pads", both_ends_alike ? axes : 2 * axes, 0);
   // Some exporters write both. The mode wins, as it does in ONNX Runtime.
   if (auto_pad != AutoPad::kNotSet) std::fill(pads.begin(), pads.end(), 0);
   return {.window = {.size = size,
-                     .stride = per_axis(call, "strides", axes, 1, Shape{1}),
-                     .dilation = per_axis(call, "dilations", axes, 1, Shape{1}),
+                     .stride = per_axis(call, "strides", axes, 1),
+                     .dilation = per_axis(call, "dilations", axes, 1),
                      .pad_before = Shape(pads.begin(), pads.begin() + axes)},
           .pad_after = Shape(pads.end() - axes, pads.end()),
           .auto_pad = auto_pad};
