@@ -12,6 +12,7 @@
 #include "cli/bench.h"
 #include "cli/bench_report.h"
 #include "cli/files.h"
+#include "cli/ops.h"
 #include "cli/run.h"
 
 namespace ingot::cli {
@@ -110,10 +111,11 @@ int execute(int argc, char** argv) {
   CommandLine line;
   const CLI::App* const run_command = add_run(app, line);
   add_bench(app, line);
+  const CLI::App* const ops_command = app.add_subcommand("ops", "List the ops, as Markdown");
   try {
     app.parse(argc, argv);
     // Asked for only now, so that a misspelt command is named.
-    if (app.get_subcommands().empty()) throw CLI::RequiredError("A command, run or bench,");
+    if (app.get_subcommands().empty()) throw CLI::RequiredError("A command, run, bench or ops,");
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kWrongUsage;
   }
@@ -122,6 +124,8 @@ int execute(int argc, char** argv) {
   const Scope scope(line.options);
   if (run_command->parsed()) {
     std::cout << printable(run(Module::load(line.model), line.run));
+  } else if (ops_command->parsed()) {
+    std::cout << op_tables();
   } else {
     const Measurement measurement = bench(line.model, line.bench);
     std::cout << (line.json ? to_json(measurement) : printable(to_table(measurement)));

@@ -1,0 +1,63 @@
+#include "cli/ops.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+
+#include <type_traits>
+#include <variant>
+#include <vector>
+
+#include "ingot/call.h"
+
+namespace ingot::cli {
+namespace {
+
+std::string spell(const Attribute::Value& value) {
+  const auto spell_held = []<typename T>(const T& held) {
+    if constexpr (std::is_same_v<T, std::string>) {
+      return absl::StrCat("\"", held, "\"");
+    } else if constexpr (std::is_arithmetic_v<T>) {
+      return absl::StrCat(held);
+    } else {
+      return absl::StrCat("[", absl::StrJoin(held, ","), "]");
+    }
+  };
+  return std::visit(spell_held, value);
+}
+
+std::string spell(const OpInfo::Input& input) {
+  return absl::StrCat(input.sets_shape ? "#" : "", input.name, input.is_optional ? "?" : "",
+                      input.repeats ? "..." : "");
+}
+
+std::string spell(const OpInfo::Setting& setting) {
+  if (setting.fallback) return absl::StrCat(setting.name, "=", spell(*setting.fallback));
+  return absl::StrCat(setting.name, setting.is_optional ? "?" : "");
+}
+
+template <typename Entry>
+std::string cell(const std::vector<Entry>& entries) {
+  if (entries.empty()) return " ";
+  const auto append = [](std::string* list, const Entry& entry) { *list += spell(entry); };
+  return absl::StrCat(" `", absl::StrJoin(entries, " ", append), "` ");
+}
+
+}  // namespace
+
+std::string op_tables() {
+  std::string page;
+  std::string group;
+  for (const OpInfo& op : op_table()) {
+    if (op.group != group) {
+      group = op.group;
+      absl::StrAppend(&page, "\n## ", group,
+                      "\n\n| Op | Inputs | Attributes | Meaning |\n|---|---|---|---|\n");
+    }
+    absl::StrAppend(&page, "| `", op.name, "` |", cell(op.inputs), "|", cell(op.attributes), "| ",
+                    absl::StrReplaceAll(op.summary, {{"|", "\\|"}}), " |\n");
+  }
+  return page;
+}
+
+}  // namespace ingot::cli
