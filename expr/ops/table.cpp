@@ -5,6 +5,7 @@ namespace ingot {
 OpList builtin_ops() {
   const std::pair<OpList (*)(), const char*> parts[] = {
       {arithmetic_ops, "Arithmetic"},
+      {bitcast_ops, "Arithmetic"},
       {logic_ops, "Comparisons and logic"},
       {activation_ops, "Activations"},
       {creation_ops, "Making tensors"},
@@ -18,6 +19,7 @@ OpList builtin_ops() {
       {scan_ops, "Reductions and scans"},
       {sort_ops, "Sorting and selection"},
       {selection_ops, "Sorting and selection"},
+      {suppression_ops, "Sorting and selection"},
       {normalization_ops, "Normalisation"},
       {product_ops, "Products"},
       {einsum_ops, "Products"},

@@ -8,6 +8,7 @@ namespace ingot {
 OpList activation_ops();
 OpList arithmetic_ops();
 OpList attention_ops();
+OpList bitcast_ops();
 OpList convolution_ops();
 OpList creation_ops();
 OpList einsum_ops();
@@ -32,5 +33,6 @@ OpList shape_ops();
 OpList signal_ops();
 OpList slice_ops();
 OpList sort_ops();
+OpList suppression_ops();
 
 }  // namespace ingot
