@@ -1,0 +1,244 @@
+"""Loading and running models."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._array import Array, value_of
+from ._convert import Operand, is_plain, to_numpy
+from ._core import Error, Plan
+from ._graph import record
+from ._scope import laid_over_current
+
+if TYPE_CHECKING:
+    from typing_extensions import Buffer
+
+#: Inputs by name, or in the model's order.
+Inputs: TypeAlias = Mapping[str, Operand] | Sequence[Operand]
+
+# More graphs than this are built only by a program that keeps asking for other outputs.
+_MOST_SELECTIONS = 16
+
+
+@dataclass(frozen=True)
+class TensorInfo:
+    """An input or output of a model, as its file declares it."""
+
+    name: str
+    #: A free dimension is its name, or None. The whole is None where even the rank is free.
+    shape: tuple[int | str | None, ...] | None
+    dtype: np.dtype[Any]
+
+    def __str__(self) -> str:
+        if self.shape is None:
+            return f"{self.dtype} of any shape"
+        extents = ("?" if extent is None else str(extent) for extent in self.shape)
+        return f"{self.dtype}[{','.join(extents)}]"
+
+
+def _listed(infos: Sequence[TensorInfo]) -> str:
+    return ", ".join(f'"{info.name}"' for info in infos) or "none"
+
+
+def _position(role: str, infos: Sequence[TensorInfo], name: str) -> int:
+    for position, info in enumerate(infos):
+        if info.name == name:
+            return position
+    raise Error(f'there is no {role} "{name}"; the {role}s are {_listed(infos)}')
+
+
+def _in_order(declared: Sequence[TensorInfo], given: Inputs) -> list[Any]:
+    if isinstance(given, list | tuple):
+        if len(given) > len(declared):
+            raise Error(f"{len(given)} inputs were given, but the inputs are {_listed(declared)}")
+        given = {info.name: value for info, value in zip(declared, given, strict=False)}
+    elif not isinstance(given, Mapping):
+        raise Error(f"the inputs must be in a dict or a list, and not a {type(given).__name__}")
+    for name in given:
+        _position("input", declared, name)
+    for info in declared:
+        if info.name not in given:
+            raise Error(f'input "{info.name}" is missing; it takes {info}')
+    return [given[info.name] for info in declared]
+
+
+def _input_array(info: TensorInfo, value: Any) -> NDArray[Any]:
+    try:
+        return value.numpy() if isinstance(value, Array) else to_numpy(value, info.dtype)
+    except Error as error:
+        raise Error(f'input "{info.name}": {error}') from None
+
+
+def _input_arrays(declared: Sequence[TensorInfo], given: Inputs) -> list[NDArray[Any]]:
+    # Every run comes through here, so the usual case skips the general checks.
+    if type(given) is dict and len(given) == len(declared):
+        arrays = []
+        for info in declared:
+            value = given.get(info.name)
+            if value is None:
+                break
+            arrays.append(value if type(value) is np.ndarray else _input_array(info, value))
+        else:
+            return arrays
+    return list(map(_input_array, declared, _in_order(declared, given)))
+
+
+class Module:
+    """A loaded model. Any number of threads may run it at once, and they share its weights."""
+
+    def __init__(self, native: _core.Module) -> None:
+        self._native = native
+        self._inputs = tuple(TensorInfo(*fields) for fields in native.inputs())
+        self._outputs = tuple(TensorInfo(*fields) for fields in native.outputs())
+        # For each selection of outputs, the graphs that no thread is running.
+        self._idle: dict[tuple[str, ...] | None, list[_core.Runner]] = {}
+
+    @property
+    def inputs(self) -> list[TensorInfo]:
+        return list(self._inputs)
+
+    @property
+    def outputs(self) -> list[TensorInfo]:
+        return list(self._outputs)
+
+    def run(self, inputs: Inputs, outputs: Sequence[str] | None = None) -> list[NDArray[Any]]:
+        """Gives all outputs, or computes only those that `outputs` names, as new NumPy arrays."""
+        arrays = _input_arrays(self._inputs, inputs)
+        selection = None if outputs is None else _selection(outputs)
+        try:
+            idle = self._idle[selection]
+            runner = idle.pop()
+        except LookupError:
+            runner = self._runner(selection)
+            if len(self._idle) > _MOST_SELECTIONS:
+                self._idle.clear()
+            idle = self._idle.setdefault(selection, [])
+        results = runner.run(arrays)
+        # A graph that failed does not get here, and must not.
+        idle.append(runner)
+        return results
+
+    def plan(self, inputs: Inputs, outputs: Sequence[str] | None = None) -> Plan:
+        """The kernels that `run` would use. It runs nothing but what the shapes depend on."""
+        return self._runner(outputs).plan(_input_arrays(self._inputs, inputs))
+
+    def profile(self, inputs: Inputs, outputs: Sequence[str] | None = None, runs: int = 20) -> Plan:
+        """`plan`, with each kernel's median time over `runs` runs."""
+        return self._runner(outputs).profile(_input_arrays(self._inputs, inputs), runs)
+
+    def __call__(self, *inputs: Operand, **named: Operand) -> list[Array]:
+        """Lazy, like any op: the model fuses with what feeds it and with what follows.
+
+        The inputs are in order, by name, or in one dict.
+        """
+        given: Any = inputs[0] if len(inputs) == 1 and isinstance(inputs[0], Mapping) else inputs
+        if named:
+            count = len(given)
+            first = zip((info.name for info in self._inputs), given, strict=False)
+            given = {**(given if isinstance(given, Mapping) else dict(first)), **named}
+            if len(given) != count + len(named):
+                raise Error(f"an input is given twice; the inputs are {_listed(self._inputs)}")
+        operands = [
+            value_of(_input_array(info, value) if is_plain(value) else value)
+            for info, value in zip(self._inputs, _in_order(self._inputs, given), strict=True)
+        ]
+        return [Array(value) for value in record(self._native.call, operands)]
+
+    def stream(self, feedback: Mapping[str, str]) -> Stream:
+        """Feeds outputs back as inputs, from zero. `feedback` maps an output's name to an input's."""
+        feedback = dict(feedback)
+        open_inputs = [info for info in self._inputs if info.name not in feedback.values()]
+        return Stream(self._native.stream(feedback), open_inputs, self._outputs)
+
+    def _runner(self, names: Sequence[str] | None) -> _core.Runner:
+        # With a free extent, nothing is traced until a run gives the shapes.
+        inputs = [_core.placeholder(info.dtype, [-1], info.name) for info in self._inputs]
+        return _core.Runner(inputs, _picked(self._outputs, names, self._native.call(inputs)))
+
+    def __repr__(self) -> str:
+        inputs, outputs = (
+            ", ".join(f"{info.name}: {info}" for info in infos)
+            for infos in (self._inputs, self._outputs)
+        )
+        return f"<ingot.Module ({inputs}) -> ({outputs})>"
+
+
+def _selection(names: Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _picked(
+    declared: Sequence[TensorInfo], names: Sequence[str] | None, results: list[Any]
+) -> list[Any]:
+    if names is None:
+        return results
+    return [results[_position("output", declared, name)] for name in _selection(names)]
+
+
+class Stream:
+    """A model with state. Each run takes only the inputs that are not fed back."""
+
+    def __init__(
+        self, native: _core.Stream, inputs: Sequence[TensorInfo], outputs: Sequence[TensorInfo]
+    ) -> None:
+        self._native = native
+        self._inputs = inputs
+        self._outputs = outputs
+        self._lock = threading.Lock()
+
+    @property
+    def inputs(self) -> list[TensorInfo]:
+        return list(self._inputs)
+
+    @property
+    def outputs(self) -> list[TensorInfo]:
+        return list(self._outputs)
+
+    def run(self, inputs: Inputs, outputs: Sequence[str] | None = None) -> list[NDArray[Any]]:
+        """Takes one step. After an error, the state is as it was."""
+        arrays = _input_arrays(self._inputs, inputs)
+        named = {info.name: array for info, array in zip(self._inputs, arrays, strict=True)}
+        positions = _picked(self._outputs, outputs, list(range(len(self._outputs))))
+        with self._lock:
+            results = self._native.step(named)
+        return [results[position] for position in positions]
+
+    __call__ = run
+
+    def reset(self) -> None:
+        """Returns the state to zero."""
+        with self._lock:
+            self._native.reset()
+
+
+def load(
+    model: str | os.PathLike[str] | os.PathLike[bytes] | Buffer,
+    threads: int | None = None,
+    device: str | None = None,
+    *,
+    isa: str | None = None,
+    fuse: bool | None = None,
+) -> Module:
+    """Loads an ONNX model from a path, or from bytes or another buffer, which it does not keep.
+
+    The options are those of `scope`, and come from the enclosing one where they are left out.
+    """
+    _, options = laid_over_current(device=device, threads=threads, isa=isa, fuse=fuse)
+    if isinstance(model, str | os.PathLike):
+        path = os.fsencode(model)
+        if b"\0" in path:
+            raise Error(f"cannot load {model!r}: a path cannot hold a null character")
+        return Module(_core.Module.load_file(path, options))
+    try:
+        contents = np.asarray(memoryview(model))
+    except TypeError:
+        raise Error(f"a model is a path or a buffer, and not a {type(model).__name__}") from None
+    return Module(_core.Module.load_memory(contents, options))

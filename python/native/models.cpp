@@ -1,0 +1,97 @@
+#include <nanobind/stl/vector.h>
+
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ingot/module.h"
+#include "python/native/bindings.h"
+#include "python/native/gil.h"
+#include "python/native/runner.h"
+
+namespace ingot::python {
+namespace {
+
+Module load_file(const nb::bytes& path, const Options& options) {
+  const std::string name(path.c_str(), path.size());
+  const WithoutGil unlocked;
+  return Module::load(name, options);
+}
+
+Module load_memory(nb::handle array, const Options& options) {
+  const HostArray bytes = HostArray::borrow(array, SIZE_MAX);
+  const WithoutGil unlocked;
+  return Module::load({static_cast<const std::byte*>(bytes.data), bytes.bytes}, options);
+}
+
+nb::object declared_shape(const TensorInfo& info) {
+  if (!info.has_shape) return nb::none();
+  nb::list shape;
+  for (size_t axis = 0; axis < info.shape.size(); ++axis) {
+    if (info.shape[axis] >= 0) {
+      shape.append(info.shape[axis]);
+    } else if (axis < info.dim_names.size() && !info.dim_names[axis].empty()) {
+      shape.append(to_python(info.dim_names[axis]));
+    } else {
+      shape.append(nb::none());
+    }
+  }
+  return nb::tuple(shape);
+}
+
+nb::list describe(const std::vector<TensorInfo>& infos) {
+  nb::list list;
+  for (const TensorInfo& info : infos) {
+    list.append(
+        nb::make_tuple(to_python(info.name), declared_shape(info), numpy_dtype(info.dtype)));
+  }
+  return list;
+}
+
+Stream make_stream(const Module& model, const nb::dict& feedback) {
+  std::map<std::string, std::string> names;
+  for (const auto [output, input] : feedback) names.emplace(name_from(output), name_from(input));
+  return model.stream(names);
+}
+
+nb::list step(Stream& stream, const nb::dict& arrays) {
+  HostArrays given;
+  std::map<std::string, Var> inputs;
+  for (const auto [key, value] : arrays) {
+    const std::string name = name_from(key);
+    const HostArray& array = given.emplace_back(borrow_input(name, value));
+    write_input(inputs[name] = make_input({}, array.dtype), array);
+  }
+  std::vector<Var> results;
+  {
+    const WithoutGil unlocked;
+    results = stream(inputs);
+  }
+  nb::list list;
+  for (const Var& result : results) {
+    list.append(
+        HostArray::allocate(result->dtype(), result->shape(), result->readMap<void>()).object);
+  }
+  return list;
+}
+
+}  // namespace
+
+void bind_models(nb::module_& module) {
+  nb::class_<Stream>(module, "Stream").def("step", step).def("reset", &Stream::reset);
+  nb::class_<Module>(module, "Module")
+      .def_static("load_file", load_file)
+      .def_static("load_memory", load_memory)
+      .def("inputs", [](const Module& model) { return describe(model.inputs()); })
+      .def("outputs", [](const Module& model) { return describe(model.outputs()); })
+      .def("call",
+           [](const Module& model, const std::vector<Var>& inputs) {
+             const WithoutGil unlocked;
+             return model(inputs);
+           })
+      .def("stream", make_stream);
+}
+
+}  // namespace ingot::python
