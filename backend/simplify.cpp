@@ -35,7 +35,14 @@ class Simplifier {
       graph_.current_origin = source_[id].origin;
       renamed_[id] = rewrite(source_[id]);
     }
+    // A routine's constant operand is folded, which an output never is.
     absl::flat_hash_set<NodeId> taken;
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      for (const NodeId operand : graph_[id].operands) {
+        if (graph_[id].prim == Prim::Routine && graph_[operand].known != Known::AtRun)
+          taken.insert(operand);
+      }
+    }
     for (const NodeId output : source_.outputs) {
       NodeId id = renamed_[output];
       // A reshape has the same bytes, and a reduction cannot take it on as its own stage would.

@@ -11,4 +11,5 @@ add_example(classify ingot::ingot "digit 7," ${CMAKE_CURRENT_SOURCE_DIR}/digits/
 add_example(mnn_style ingot::mnn "3% 9% 24% 64%")
 if(TARGET ingot::testing)
   add_example(own_tests ingot::testing "2 passed, 0 failed")
+  add_example(custom_op ingot::testing "3 passed, 0 failed")
 endif()

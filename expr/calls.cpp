@@ -47,18 +47,26 @@ void build(std::shared_ptr<const Op> op, std::optional<Fingerprint> model,
       highest = operand;
     }
   }
+  // Only a plan can write to a caller's buffer, so an eager op's own results stay out of reach.
+  const bool is_hidden = op->is_eager && !model;
+  absl::InlinedVector<Var, 1> hidden;
   for (int64_t count = count_results(*op, attributes); count > 0; --count) {
     auto result = std::make_shared<Slot>();
     result->call = call;
     result->format = order.value_or(highest != nullptr ? highest->format : NCHW);
     call->results.emplace_back(result);
-    keep(Var(std::move(result)));
+    if (is_hidden) {
+      hidden.emplace_back(std::move(result));
+    } else {
+      keep(Var(std::move(result)));
+    }
   }
   call->op = std::move(op);
   call->model = model;
   call->attributes = std::move(attributes);
   call->settings = settings;
   resolve_call(*call);
+  for (const Var& result : hidden) keep(ingot::call("identity", {result}));
 }
 
 Var call_one(const Op& op, const std::vector<Var>& inputs, Attributes attributes = {},
@@ -133,6 +141,13 @@ Var scalar_like(const Var& like, Scalar number) {
                                            }};
   const auto hold = []<typename T>(T value) { return make_constant(&value, {}, dtype_of<T>()); };
   return call_one(*deferred, {like, std::visit(hold, number.value)});
+}
+
+Var Var::sum(const std::vector<int>& axes) const {
+  return call("reduce_sum", {*this}, {{"axes", axes}});
+}
+Var Var::mean(const std::vector<int>& axes) const {
+  return call("reduce_mean", {*this}, {{"axes", axes}});
 }
 
 Var operator-(const Var& x) { return call("negative", {x}); }

@@ -42,7 +42,14 @@ void deliver(Slot& result, const std::byte* written) {
 
 // Whether the evaluation that last wrote these slots still stands for them, and only for them.
 bool can_repeat(const Evaluation& evaluation, std::span<const SlotPointer> wanted) {
-  if (evaluation.wanted_count != wanted.size()) return false;
+  const auto is_ours = [&](const SlotPointer& slot) {
+    return slot->evaluation.get() == &evaluation;
+  };
+  if (evaluation.is_prepared && std::ranges::all_of(wanted, is_ours)) {
+    wanted = {};
+  } else if (evaluation.wanted_count != wanted.size()) {
+    return false;
+  }
   for (size_t index = 0; index < evaluation.results.size(); ++index) {
     const Slot* result = evaluation.results[index].get();
     if (result == nullptr || result->evaluation.get() != &evaluation ||
@@ -70,15 +77,29 @@ Evaluation::Evaluation(const Region& region, std::shared_ptr<const CompiledPlan>
       built_at(next_stamp()),
       argument_addresses_(arguments.size()),
       result_addresses_(results.size()) {
+  find_sources(region.arguments());
+  binding = plan->bind([&](int index) {
+    const Slot& constant = *region.arguments()[index];
+    return Tensor{constant.type, constant.storage};
+  });
+}
+
+Evaluation::Evaluation(std::span<const SlotPointer> operands)
+    : built_at(next_stamp()), ran_at(built_at) {
+  find_sources(operands);
+}
+
+void Evaluation::find_sources(std::span<const SlotPointer> operands) {
   bool may_repeat = false;
-  for (int index = 0; index < std::ssize(arguments); ++index) {
-    const SlotPointer& argument = region.arguments()[index];
-    const bool used = plan->uses_argument(index);
-    if (argument->role == Slot::kInput) sources.push_back({arguments[index], used});
-    if (!argument->evaluation) continue;
+  for (int index = 0; index < std::ssize(operands); ++index) {
+    const SlotPointer& operand = operands[index];
+    const bool used = !plan || plan->uses_argument(index);
+    if (operand->role == Slot::kInput) sources.push_back({SlotWatch(operand), used});
+    if (!operand->evaluation) continue;
     may_repeat = true;
-    for (const Source& source : argument->evaluation->sources) {
-      sources.push_back({source.input, used && source.needs_contents});
+    for (const Source& source : operand->evaluation->sources) {
+      if (source.input.get() != nullptr)
+        sources.push_back({source.input, used && source.needs_contents});
     }
   }
   if (may_repeat) {
@@ -89,10 +110,15 @@ Evaluation::Evaluation(const Region& region, std::shared_ptr<const CompiledPlan>
     const auto same = [&](const auto& a, const auto& b) { return input_of(a) == input_of(b); };
     sources.erase(std::unique(sources.begin(), sources.end(), same), sources.end());
   }
-  binding = plan->bind([&](int index) {
-    const Slot& constant = *region.arguments()[index];
-    return Tensor{constant.type, constant.storage};
-  });
+}
+
+bool Evaluation::is_up_to_date() const {
+  return ran_at > ShapeClock::last_tick_of_all() &&
+         std::ranges::all_of(sources, [&](const Source& source) {
+           const Slot* input = source.input.get();
+           return input != nullptr &&
+                  ran_at > (source.needs_contents ? input->written_at : input->resized_at);
+         });
 }
 
 void Evaluation::run(std::span<double> seconds) {
@@ -129,13 +155,8 @@ void Evaluation::run(std::span<double> seconds) {
 bool is_fresh(const Slot& slot) {
   if (slot.role != Slot::kResult) return true;
   if (!slot.evaluation) return false;
-  const Stamp ran_at = slot.evaluation->ran_at;
-  return ran_at > ShapeClock::last_tick_of_all() && ran_at > slot.resized_at &&
-         std::ranges::all_of(slot.evaluation->sources, [&](const Evaluation::Source& source) {
-           const Slot* input = source.input.get();
-           return input != nullptr &&
-                  ran_at > (source.needs_contents ? input->written_at : input->resized_at);
-         });
+  if (slot.is_eager()) return slot.call->resolved_at > slot.call->last_change();
+  return slot.evaluation->ran_at > slot.resized_at && slot.evaluation->is_up_to_date();
 }
 
 void freeze_if_final(Slot& slot) {
@@ -194,13 +215,15 @@ void evaluate(std::span<const SlotPointer> wanted) {
 Tensor read_for_shape(const SlotPointer& slot) {
   if (slot->role == Slot::kInput) slot->feeds_shape = true;
   evaluate({&slot, 1});
-  if (slot->role == Slot::kConstant) return {slot->type, slot->storage};
+
   if (slot->evaluation) {
     for (const Evaluation::Source& source : slot->evaluation->sources) {
-      source.input.get()->feeds_shape |= source.needs_contents;
+      if (Slot* input = source.input.get()) input->feeds_shape |= source.needs_contents;
     }
   }
-  return slot->snapshot();
+  if (slot->borrowed) return slot->snapshot();
+  slot->own_data();
+  return {slot->type, slot->storage};
 }
 
 }  // namespace ingot

@@ -29,6 +29,11 @@ class SlotWatch {
 struct Evaluation {
   Evaluation(const Region& region, std::shared_ptr<const CompiledPlan> compiled);
 
+  /// The record of an eager call that has just run on `operands`. It has no plan.
+  explicit Evaluation(std::span<const SlotPointer> operands);
+
+  /// Whether it has run since its sources last changed.
+  bool is_up_to_date() const;
   /// With `seconds`, it times each kernel.
   void run(std::span<double> seconds = {});
 
@@ -42,13 +47,17 @@ struct Evaluation {
   Binding binding;
   std::vector<SlotWatch> arguments;
   std::vector<SlotWatch> results;
-  size_t wanted_count;
+  size_t wanted_count = 0;
+  /// Whether it runs whole when any of its results is wanted.
+  bool is_prepared = false;
   /// Every input behind the results, also those behind computed arguments.
   std::vector<Source> sources;
   Stamp built_at;
   Stamp ran_at = 0;
 
  private:
+  void find_sources(std::span<const SlotPointer> operands);
+
   absl::InlinedVector<const void*, 8> argument_addresses_;
   absl::InlinedVector<void*, 2> result_addresses_;
 };
@@ -63,7 +72,7 @@ void freeze_if_final(Slot& slot);
 void evaluate(std::span<const SlotPointer> wanted);
 
 /// The contents of an operand that a shape depends on. From now on, a write to an input behind it
-/// counts as a change of shape.
+/// counts as a change of shape. The tensor may be the slot's own memory.
 Tensor read_for_shape(const SlotPointer& slot);
 
 }  // namespace ingot

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -17,6 +18,19 @@ struct Program {
   static constexpr ValueId kAbsent = -1;
 
   struct Statement {
+    enum Kind : uint8_t {
+      kCall,
+      /// The inputs are a condition, those of the first body, and those of the second.
+      kIf,
+      /// The inputs are the most trips and a condition, either of which may be absent, then the
+      /// `carried` values, the `sequences` to take slices from, and whatever else the body uses.
+      /// The body takes the trip's number in place of the most trips. It gives the next condition,
+      /// the next carried values, and values to collect. Its condition counts only if the loop has
+      /// one.
+      kLoop,
+    };
+
+    /// Null but for a call.
     const Op* op = nullptr;
     std::vector<ValueId> inputs;
     Attributes attributes;
@@ -24,9 +38,28 @@ struct Program {
     std::vector<ValueId> outputs;
     /// The name that errors and profiles show.
     std::string label;
+
+    Kind kind = kCall;
+    /// They use nothing from outside but their inputs, which declare no types.
+    std::vector<std::shared_ptr<const Program>> bodies = {};
+    int carried = 0;
+    int sequences = 0;
+
+    /// Such as `loop "decode"`.
+    std::string describe() const;
+    /// The inputs that body number `index` of an `if` takes.
+    template <typename T>
+    std::vector<T> for_branch(const std::vector<T>& all, size_t index) const {
+      const auto first = all.begin() + 1 + (index == 0 ? 0 : std::ssize(bodies[0]->input_values));
+      return {first, first + std::ssize(bodies[index]->input_values)};
+    }
+    /// Whether a loop's number of trips is known before the first.
+    bool is_counted() const;
   };
 
   ValueId new_value() { return value_count++; }
+  /// Null if the value is not a constant.
+  const Tensor* find_constant(ValueId id) const;
 
   /// For errors, such as the name of the file.
   std::string name;
@@ -39,5 +72,14 @@ struct Program {
   /// Each follows the statements that define its inputs.
   std::vector<Statement> statements;
 };
+
+/// Adds the program's primitives to `trace`, at the shapes of `inputs`. Only the branches that are
+/// taken are expanded.
+Values inline_program(const Program& program, Trace& trace, const Values& inputs);
+
+/// Checks that a condition or a count has one element, and gives it.
+int64_t control_value(std::string_view role, const Tensor& tensor);
+/// The most trips that a loop makes, given all its inputs.
+int64_t most_trips(const Program::Statement& loop, const Values& inputs);
 
 }  // namespace ingot

@@ -29,6 +29,34 @@ Value add_argument(Trace& trace, const Slot& slot, int index) {
 
 }  // namespace
 
+Values inline_history(std::span<const SlotPointer> results, Trace& trace,
+                      absl::FunctionRef<Value(const Slot&)> input_value) {
+  absl::flat_hash_map<const Slot*, Value> values{{nullptr, Value()}};
+  const auto is_done = [&](const SlotPointer& slot) { return values.contains(slot.get()); };
+  for (std::vector<SlotPointer> pending(results.begin(), results.end()); !pending.empty();) {
+    const SlotPointer slot = pending.back();
+    if (is_done(slot)) {
+      pending.pop_back();
+    } else if (!slot->call) {
+      values[slot.get()] = slot->role == Slot::kInput
+                               ? input_value(*slot)
+                               : constant(trace, {slot->type, slot->storage});
+    } else if (const Call& call = *slot->call; !std::ranges::all_of(call.operands, is_done)) {
+      pending.insert(pending.end(), call.operands.begin(), call.operands.end());
+    } else {
+      Values inputs;
+      for (const SlotPointer& operand : call.operands) inputs.push_back(values[operand.get()]);
+      const Values outputs = expand(*call.op, trace, inputs, call.attributes, "");
+      for (size_t i = 0; i < outputs.size(); ++i) {
+        if (const SlotPointer result = call.results[i].lock()) values[result.get()] = outputs[i];
+      }
+    }
+  }
+  Values inlined;
+  for (const SlotPointer& result : results) inlined.push_back(values[result.get()]);
+  return inlined;
+}
+
 const void* argument_address(Slot& slot) {
   const Strided* strides = strides_of(slot);
   if (strides == nullptr) return slot.dense_data();
@@ -89,7 +117,9 @@ void Region::add_history(const SlotPointer& root, bool reuse) {
     }
     const SlotPointer& operand = call->operands[next++];
     if (!operand || numbers_.contains(operand.get())) continue;
-    if (operand->call && reuse && is_fresh(*operand)) {
+    if (operand->is_eager()) {
+      eager_.push_back(operand);
+    } else if (operand->call && reuse && is_fresh(*operand)) {
       freeze_if_final(*operand);
     } else if (operand->call && adopt_settings(operand->call->settings)) {
       path.emplace_back(operand->call, 0);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/functional/function_ref.h>
 
 #include <memory>
 #include <span>
@@ -26,6 +27,9 @@ class Region {
   /// The arguments that another plan must compute first.
   const std::vector<SlotPointer>& missing() const { return missing_; }
 
+  /// The arguments that eager ops have computed.
+  const std::vector<SlotPointer>& eager() const { return eager_; }
+
   /// From the plan cache, if it is there.
   std::shared_ptr<const CompiledPlan> plan() const;
   /// Compiled afresh, with the names that the values have now.
@@ -42,6 +46,7 @@ class Region {
   size_t wanted_count_ = 0;
   std::vector<SlotPointer> arguments_;
   std::vector<SlotPointer> missing_;
+  std::vector<SlotPointer> eager_;
   /// Each follows the calls that it depends on.
   std::vector<std::shared_ptr<Call>> calls_;
   /// Values are numbered as they are met. An argument's number is `-1 - index`.
@@ -49,6 +54,11 @@ class Region {
   int result_count_ = 0;
   Fingerprint key_;
 };
+
+/// Adds all the calls behind `results` to `trace`, whatever their settings. Their types are up to
+/// date, and `input_value` stands in for each input that they reach.
+Values inline_history(std::span<const SlotPointer> results, Trace& trace,
+                      absl::FunctionRef<Value(const Slot&)> input_value);
 
 /// The address of an argument's first byte, as the plan expects it.
 const void* argument_address(Slot& slot);

@@ -75,6 +75,40 @@ Traced trace_call(const Call& call) {
   }
 }
 
+void require_result_count(const Call& call, size_t count) {
+  if (count != call.results.size())
+    fail(call.op->name, ": it gives ", count, " results, not ", call.results.size());
+}
+
+std::vector<SlotPointer> present_operands(const Call& call) {
+  std::vector<SlotPointer> present(call.operands.begin(), call.operands.end());
+  std::erase(present, nullptr);
+  return present;
+}
+
+void run_eagerly(Call& call) {
+  const auto is_kept = [](const std::weak_ptr<Slot>& result) {
+    const SlotPointer slot = result.lock();
+    return !slot || (slot->evaluation && slot->evaluation->is_up_to_date());
+  };
+  if (std::ranges::all_of(call.results, is_kept)) return;
+
+  const std::vector<Tensor> tensors = evaluate_eagerly(call);
+  require_result_count(call, tensors.size());
+  const std::vector<SlotPointer> present = present_operands(call);
+  const auto evaluation = std::make_shared<Evaluation>(present);
+  for (size_t index = 0; index < tensors.size(); ++index) {
+    const SlotPointer result = call.results[index].lock();
+    if (!result) continue;
+    const Tensor& tensor = tensors[index];
+    const bool is_operand = std::ranges::count(present, tensor.storage, &Slot::storage) > 0;
+    result->type = tensor.type;
+    result->storage =
+        is_operand ? Tensor::copy_of(tensor.type, tensor.data()).storage : tensor.storage;
+    result->evaluation = evaluation;
+  }
+}
+
 void infer_types(Call& call) {
   Fingerprint key = call.model ? *call.model : Fingerprint().add(call.op.get());
   for (const Attribute& attribute : call.attributes) add_attribute(key, attribute);
@@ -91,15 +125,14 @@ void infer_types(Call& call) {
     if (found == entries.end()) found = entries.emplace(key, trace_call(call)).first;
     const Traced& traced = found->second;
     if (const int position = traced.reads_operand; position >= 0) {
-      const Tensor contents = read_for_shape(call.operands[position]);
+      Tensor contents = read_for_shape(call.operands[position]);
+      if (call.operands[position]->role != Slot::kConstant)
+        contents = Tensor::copy_of(contents.type, contents.data());
       call.read_operands.emplace_back(position, contents);
       key.add(contents.bytes());
       continue;
     }
-    if (traced.types.size() != call.results.size()) {
-      fail(call.op->name, ": it gives ", traced.types.size(), " results, not ",
-           call.results.size());
-    }
+    require_result_count(call, traced.types.size());
     for (size_t index = 0; index < call.results.size(); ++index) {
       if (const SlotPointer result = call.results[index].lock()) result->type = traced.types[index];
     }
@@ -120,6 +153,19 @@ bool is_current(const Slot& slot) {
 
 }  // namespace
 
+// The definition sees its operands as literals, so its results are literals too.
+std::vector<Tensor> evaluate_eagerly(const Call& call) {
+  evaluate(present_operands(call));
+  Trace trace{.graph = {}, .read_input = nullptr, .settings = call.settings};
+  Values inputs;
+  for (const SlotPointer& operand : call.operands)
+    inputs.push_back(operand ? constant(trace, read_for_shape(operand)) : Value());
+  std::vector<NodeId> roots;
+  for (const Value& result : expand(*call.op, trace, inputs, call.attributes, ""))
+    roots.push_back(result.id());
+  return evaluate(trace.graph, roots, nullptr);
+}
+
 void resolve_call(Call& call) {
   call.read_operands.clear();
   call.waiting_for.clear();
@@ -130,7 +176,7 @@ void resolve_call(Call& call) {
     if (call.waiting_for.empty()) call.waiting_for = waiting_for(*operand);
   }
   try {
-    if (call.waiting_for.empty()) infer_types(call);
+    if (call.waiting_for.empty()) (call.op->is_eager ? run_eagerly : infer_types)(call);
   } catch (const NotYetKnown& unknown) {
     call.waiting_for = unknown.what();
   }

@@ -49,6 +49,8 @@ std::string Slot::describe() const {
               ")");
 }
 
+bool Slot::is_eager() const { return call && call->op->is_eager; }
+
 void Slot::update_info() {
   const bool is_free = std::ranges::count(type.shape, -1) > 0;
   info = {format,
@@ -85,6 +87,7 @@ Tensor Slot::snapshot() {
 
 void Slot::drop_history() {
   role = kConstant;
+  replacement = nullptr;
   if (call) {
     for (std::weak_ptr<Slot>& result : call->results) {
       if (result.lock().get() == this) result.reset();

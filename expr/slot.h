@@ -83,6 +83,11 @@ struct Slot : Variable, std::enable_shared_from_this<Slot> {
   std::shared_ptr<Call> call;
   std::shared_ptr<Evaluation> evaluation;
 
+  /// What `replace` has put in its place. Its call copies that, and writes go there.
+  Var replacement;
+
+  /// Whether it is a result of an eager op. One is computed whenever its type is worked out.
+  bool is_eager() const;
   /// Such as `input "image" (float32[1,3,?,?])`.
   std::string describe() const;
   void update_info();
@@ -137,6 +142,8 @@ class NotYetKnown : public Error {
   using Error::Error;
 };
 
+/// The results of a call of an eager op, whose operands' types are up to date.
+std::vector<Tensor> evaluate_eagerly(const Call& call);
 /// Works out a call's result types from operands that are up to date.
 void resolve_call(Call& call);
 /// Brings the types of `slot` and its history up to date. Returns why that is not possible yet, or

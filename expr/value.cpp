@@ -8,6 +8,11 @@
 namespace ingot {
 namespace {
 
+class Unreadable : public Error {
+ public:
+  using Error::Error;
+};
+
 Value add_node(const Values& operands, Node node) {
   Trace& trace = operands[0].trace();
   for (const Value& operand : operands) node.operands.push_back(operand.id());
@@ -79,14 +84,21 @@ void require_same_dtype(std::string_view a_role, const Value& a, std::string_vie
 
 Tensor read(const Value& x) {
   const Trace& trace = x.trace();
-  const InputReader refuse = [](int) -> Tensor { fail("this operand must be known beforehand"); };
+  const InputReader refuse = [](int) -> Tensor {
+    throw Unreadable("this operand must be known beforehand");
+  };
   return evaluate(trace.graph, {x.id()}, trace.read_input ? trace.read_input : refuse)[0];
 }
 
 std::optional<Tensor> read_if_constant(const Value& x) {
   const Known latest = x.trace().read_input ? Known::AtBind : Known::AtCompile;
   if (x.trace().graph[x.id()].known > latest) return std::nullopt;
-  return read(x);
+  try {
+    return read(x);
+  } catch (const Unreadable&) {
+    // A loop's body has asked for a constant that the trace around it cannot read.
+    return std::nullopt;
+  }
 }
 
 Value constant(Trace& trace, Tensor tensor) {

@@ -1,5 +1,7 @@
 #include "ingot/var.h"
 
+#include <absl/container/flat_hash_set.h>
+
 #include <algorithm>
 #include <cstring>
 #include <limits>
@@ -10,8 +12,26 @@
 namespace ingot {
 namespace {
 
+// What a write to a variable reaches: its replacement, if it has one.
+Slot& behind_aliases(Variable& variable) {
+  Slot* slot = &slot_of(variable);
+  while (slot->replacement) slot = &slot_of(*slot->replacement.get());
+  return *slot;
+}
+
+bool depends_on(const Slot& slot, const Slot& ancestor) {
+  absl::flat_hash_set<const Slot*> seen;
+  for (std::vector<const Slot*> pending{&slot}; !pending.empty();) {
+    const Slot* next = pending.back();
+    pending.pop_back();
+    if (next == nullptr || !seen.insert(next).second || !next->call) continue;
+    for (const SlotPointer& operand : next->call->operands) pending.push_back(operand.get());
+  }
+  return seen.contains(&ancestor);
+}
+
 Slot& require_input(Variable& variable, const char* function) {
-  Slot& slot = slot_of(variable);
+  Slot& slot = behind_aliases(variable);
   if (slot.role != Slot::kInput) fail(function, ": ", slot.describe(), " is not an input");
   return slot;
 }
@@ -116,7 +136,7 @@ void* Variable::write(std::optional<DType> expected) {
 }
 
 void Variable::unMap() {
-  Slot& slot = slot_of(*this);
+  Slot& slot = behind_aliases(*this);
   if (slot.role == Slot::kInput && std::exchange(slot.is_mapped, false)) note_write(slot);
 }
 
@@ -132,7 +152,7 @@ bool Variable::resize(const Shape& shape) {
 }
 
 void Variable::bind(const void* data, const std::vector<int64_t>& byte_strides) {
-  Slot& slot = slot_of(*this);
+  Slot& slot = behind_aliases(*this).role == Slot::kInput ? behind_aliases(*this) : slot_of(*this);
   if (slot.role == Slot::kConstant) fail("bind: ", slot.describe(), " cannot change");
   require_type(slot);
   std::optional<Borrowed> borrowed;
@@ -158,7 +178,7 @@ void Variable::bind(const void* data, const std::vector<int64_t>& byte_strides) 
 
 bool Variable::input(const Var& source) {
   Slot& slot = require_input(*this, "input");
-  if (source.get() == this) return true;
+  if (source.get() == &slot) return true;
   const void* data = source->readMap<void>();
   const TensorType type = slot_pointer(source)->type;
   if (type.dtype != slot.type.dtype) {
@@ -170,6 +190,32 @@ bool Variable::input(const Var& source) {
   std::memmove(slot.own_data(), data, type.bytes());
   note_write(slot);
   return true;
+}
+
+void Variable::setOrder(Dimensionformat order) {
+  Slot& slot = slot_of(*this);
+  slot.format = slot.info.order = order;
+}
+
+void Variable::replace(const Var& target, const Var& source) {
+  if (!target || !source) fail("replace: the ", target ? "source" : "target", " is a null Var");
+  if (target == source) return;
+  Slot& slot = slot_of(*target.get());
+  if (depends_on(slot_of(*source.get()), slot)) {
+    fail("replace: the source is computed from the target, ", slot.describe());
+  }
+  const SlotPointer stand_in = slot_pointer(call("identity", {source}));
+  slot.drop_history();
+  slot.role = Slot::kResult;
+
+  slot.storage.reset();
+  slot.borrowed.reset();
+  slot.clock.reset();
+  slot.call = stand_in->call;
+  slot.call->results[0] = slot_pointer(target);
+  slot.replacement = source;
+  target->setOrder(source->order());
+  ShapeClock::tick_all();
 }
 
 Var::Var(std::shared_ptr<Variable> variable) : variable_(std::move(variable)) {

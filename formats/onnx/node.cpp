@@ -17,10 +17,8 @@ ValueId NodeCall::output(size_t index) const {
 }
 
 std::optional<Tensor> NodeCall::constant_input(size_t index) const {
-  for (const auto& [id, tensor] : program_.constants) {
-    if (id == input(index)) return tensor;
-  }
-  return std::nullopt;
+  const Tensor* tensor = program_.find_constant(input(index));
+  return tensor != nullptr ? std::optional(*tensor) : std::nullopt;
 }
 
 const AttributeProto* NodeCall::find(std::string_view name) const {
@@ -78,6 +76,11 @@ void NodeCall::define(ValueIds results, std::string_view name, ValueIds operands
   }
   program_.statements.push_back(
       {row, std::move(operands), std::move(settings), std::move(results), label()});
+}
+
+void NodeCall::add(Program::Statement statement) {
+  statement.label = label();
+  program_.statements.push_back(std::move(statement));
 }
 
 }  // namespace ingot::onnx

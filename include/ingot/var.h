@@ -124,6 +124,13 @@ class Var {
   explicit operator bool() const { return variable_ != nullptr; }
   /// Identity, not an element-wise comparison.
   bool operator==(const Var& other) const { return variable_ == other.variable_; }
+  /// An order of identities, for `std::map`.
+  bool operator<(const Var& other) const { return variable_ < other.variable_; }
+
+  /// These drop the axes that they fold. With none, they fold all.
+  Var sum(const std::vector<int>& axes) const;
+  Var mean(const std::vector<int>& axes) const;
+  void setOrder(Dimensionformat order) const { (*this)->setOrder(order); }
 
   /// Computes the value and drops its history, leaving a constant or a writable input.
   bool fix(InputType type) const;

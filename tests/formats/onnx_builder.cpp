@@ -133,7 +133,22 @@ Model& Model::node(std::string_view op_type, const Names& inputs, const Names& o
   for (const std::string& name : outputs) node += bytes_field(2, name);
   for (const Attribute& attribute : attributes) node += encode(attribute);
   graph_ += bytes_field(1, node);
+  nodes_.push_back(node);
   return *this;
+}
+
+Model& Model::function(std::string_view domain, std::string_view name, const Names& inputs,
+                       const Names& outputs, const Model& body, const std::string& fields) {
+  std::string function = bytes_field(1, name) + bytes_field(10, domain) + fields;
+  for (const std::string& input : inputs) function += bytes_field(4, input);
+  for (const std::string& output : outputs) function += bytes_field(5, output);
+  for (const std::string& node : body.nodes_) function += bytes_field(7, node);
+  imports_ += bytes_field(25, function);
+  return *this;
+}
+
+std::string Model::as_attribute(std::string_view name) const {
+  return attribute_proto(name, 5, bytes_field(6, graph_));
 }
 
 std::string Model::bytes() const { return integer_field(1, 8) + bytes_field(7, graph_) + imports_; }

@@ -70,11 +70,18 @@ class Model {
   Model& node(std::string_view op_type, const Names& inputs, const Names& outputs,
               const Attributes& attributes = {}, const std::string& fields = {});
 
+  /// A function with the nodes of `body`. `fields` are added to the `FunctionProto` as they are.
+  Model& function(std::string_view domain, std::string_view name, const Names& inputs,
+                  const Names& outputs, const Model& body, const std::string& fields = {});
+  /// The graph, as a field for `node`.
+  std::string as_attribute(std::string_view name) const;
+
   std::string bytes() const;
   Module load() const;
 
  private:
   std::string graph_;
+  Names nodes_;
   std::string imports_;
 };
 
