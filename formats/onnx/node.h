@@ -63,6 +63,9 @@ class NodeCall {
   ValueId call(std::string_view name, ValueIds operands, Attributes settings = {});
   void define(ValueIds results, std::string_view name, ValueIds operands, Attributes settings = {});
 
+  /// Adds a branch or a loop, under the node's name.
+  void add(Program::Statement statement);
+
  private:
   const NodeProto& node_;
   Program& program_;

@@ -1,5 +1,7 @@
 #include "formats/onnx/proto.h"
 
+#include <absl/strings/str_join.h>
+
 #include <cstring>
 #include <protozero/pbf_reader.hpp>
 #include <string>
@@ -145,8 +147,18 @@ SparseTensorProto parse_sparse_tensor(std::string_view message) {
   return tensor;
 }
 
-AttributeProto parse_attribute(std::string_view message) {
-  enum Type : int64_t { kUndefined = 0, kFloat = 1, kInt = 2, kString = 3, kFloats = 6, kInts = 7 };
+GraphProto parse_graph(std::string_view message, int depth);
+
+AttributeProto parse_attribute(std::string_view message, int depth) {
+  enum Type : int64_t {
+    kUndefined = 0,
+    kFloat = 1,
+    kInt = 2,
+    kString = 3,
+    kFloats = 6,
+    kInts = 7,
+    kStrings = 8
+  };
   AttributeProto attribute{{}, OpaqueAttribute{"unknown"}};
   // A zero or an empty list may be left out, and then only the declared type tells what it is. The
   // oldest files declare none.
@@ -154,6 +166,7 @@ AttributeProto parse_attribute(std::string_view message) {
   Type found = kUndefined;
   int64_t integer = 0;
   std::string_view string;
+  std::vector<std::string> strings;
   std::vector<int64_t> integers;
   std::vector<double> reals;
   for (Fields fields(message); const auto field = fields.next();) {
@@ -178,20 +191,25 @@ AttributeProto parse_attribute(std::string_view message) {
         attribute.value = parse_tensor(field->bytes());
         break;
       case 6:
-        attribute.value = OpaqueAttribute{"graph"};
+        attribute.value =
+            std::make_shared<const GraphProto>(parse_graph(field->bytes(), depth + 1));
         break;
       case 8:
         field->append_to(integers);
         found = kInts;
         break;
       case 9:
-        attribute.value = OpaqueAttribute{"strings"};
+        strings.emplace_back(field->bytes());
+        found = kStrings;
         break;
       case 14:
         attribute.value = OpaqueAttribute{"type"};
         break;
       case 20:
         declared = field->integer();
+        break;
+      case 21:
+        attribute.reference = field->bytes();
         break;
       case 22:
         attribute.value = parse_sparse_tensor(field->bytes());
@@ -210,6 +228,9 @@ AttributeProto parse_attribute(std::string_view message) {
     case kString:
       attribute.value = Attribute::Value(std::string(string));
       break;
+    case kStrings:
+      attribute.value = Attribute::Value(absl::StrJoin(strings, ","));
+      break;
     case kFloats:
       attribute.value = Attribute::Value(std::move(reals));
       break;
@@ -222,7 +243,7 @@ AttributeProto parse_attribute(std::string_view message) {
   return attribute;
 }
 
-NodeProto parse_node(std::string_view message) {
+NodeProto parse_node(std::string_view message, int depth) {
   NodeProto node;
   for (Fields fields(message); const auto field = fields.next();) {
     switch (field->number) {
@@ -239,10 +260,13 @@ NodeProto parse_node(std::string_view message) {
         node.op_type = field->bytes();
         break;
       case 5:
-        node.attributes.push_back(parse_attribute(field->bytes()));
+        node.attributes.push_back(parse_attribute(field->bytes(), depth));
         break;
       case 7:
         node.domain = canonical_domain(field->bytes());
+        break;
+      case 8:
+        node.overload = field->bytes();
         break;
       default:
         break;
@@ -287,12 +311,13 @@ ValueInfoProto parse_value_info(std::string_view message) {
   return info;
 }
 
-GraphProto parse_graph(std::string_view message) {
+GraphProto parse_graph(std::string_view message, int depth) {
+  if (depth > kMostNesting) fail("its graphs nest more than ", kMostNesting, " deep");
   GraphProto graph;
   for (Fields fields(message); const auto field = fields.next();) {
     switch (field->number) {
       case 1:
-        graph.nodes.push_back(parse_node(field->bytes()));
+        graph.nodes.push_back(parse_node(field->bytes(), depth));
         break;
       case 5:
         graph.initializers.push_back(parse_tensor(field->bytes()));
@@ -322,6 +347,22 @@ std::pair<std::string_view, int64_t> parse_opset(std::string_view message) {
   return opset;
 }
 
+std::pair<FunctionKey, FunctionProto> parse_function(std::string_view message) {
+  FunctionKey key;
+  FunctionProto function;
+  for (Fields fields(message); const auto field = fields.next();) {
+    if (field->number == 1) key[1] = field->bytes();
+    if (field->number == 4) function.body.inputs.emplace_back().name = field->bytes();
+    if (field->number == 5) function.body.outputs.emplace_back().name = field->bytes();
+    if (field->number == 7) function.body.nodes.push_back(parse_node(field->bytes(), 0));
+    if (field->number == 9) function.opsets.insert(parse_opset(field->bytes()));
+    if (field->number == 10) key[0] = canonical_domain(field->bytes());
+    if (field->number == 11) function.defaults.push_back(parse_attribute(field->bytes(), 0));
+    if (field->number == 13) key[2] = field->bytes();
+  }
+  return {key, std::move(function)};
+}
+
 }  // namespace
 
 uint64_t take_varint(std::string_view& run) try {
@@ -336,7 +377,8 @@ uint64_t take_varint(std::string_view& run) try {
 ModelProto parse_model(std::string_view bytes) {
   ModelProto model;
   for (Fields fields(bytes); const auto field = fields.next();) {
-    if (field->number == 7) model.graph = parse_graph(field->bytes());
+    if (field->number == 7) model.graph = parse_graph(field->bytes(), 0);
+    if (field->number == 25) model.functions.insert(parse_function(field->bytes()));
     if (field->number == 8) model.opsets.insert(parse_opset(field->bytes()));
   }
   return model;

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <variant>
@@ -30,20 +32,35 @@ struct SparseTensorProto {
   Shape dims;
 };
 
-/// An attribute whose contents are not read, such as a graph.
+struct GraphProto;
+
+/// An attribute whose contents are not read, such as a type.
 struct OpaqueAttribute {
   std::string_view kind;
 };
 
 struct AttributeProto {
   std::string_view name;
-  std::variant<OpaqueAttribute, Attribute::Value, TensorProto, SparseTensorProto> value;
+  /// A list of strings is one string, with commas between them.
+  std::variant<OpaqueAttribute, Attribute::Value, TensorProto, SparseTensorProto,
+               std::shared_ptr<const GraphProto>>
+      value;
+  /// In a function, the caller's attribute that gives its value.
+  std::string_view reference = {};
+
+  /// Null unless it is one.
+  const GraphProto* graph() const {
+    const auto* held = std::get_if<std::shared_ptr<const GraphProto>>(&value);
+    return held != nullptr ? held->get() : nullptr;
+  }
 };
 
 struct NodeProto {
   std::string_view name;
   std::string_view op_type;
   std::string_view domain;
+  /// Tells apart functions of one name.
+  std::string_view overload;
   /// An empty name stands for an absent input or an unwanted output.
   std::vector<std::string_view> inputs;
   std::vector<std::string_view> outputs;
@@ -70,9 +87,25 @@ struct GraphProto {
   std::vector<ValueInfoProto> outputs;
 };
 
+/// The version of each imported domain. ONNX's own domain is the empty one, in nodes too.
+using Opsets = std::map<std::string_view, int64_t>;
+
+struct FunctionProto {
+  /// Its inputs and outputs have only names.
+  GraphProto body;
+  std::vector<AttributeProto> defaults;
+  Opsets opsets;
+};
+
+/// A function's domain, name and overload.
+using FunctionKey = std::array<std::string_view, 3>;
+
+/// How deep graphs and calls of functions may nest.
+inline constexpr int kMostNesting = 64;
+
 struct ModelProto {
-  /// The version of each imported domain. ONNX's own domain is the empty one, in nodes too.
-  std::map<std::string_view, int64_t> opsets;
+  Opsets opsets;
+  std::map<FunctionKey, FunctionProto> functions;
   std::optional<GraphProto> graph;
 };
 

@@ -2,88 +2,117 @@
 
 #include <algorithm>
 #include <functional>
-#include <map>
-#include <queue>
 #include <string>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
-#include "formats/onnx/node.h"
+#include "formats/onnx/control_flow.h"
+#include "formats/onnx/dependencies.h"
+#include "formats/onnx/refusals.h"
 #include "formats/onnx/rules.h"
 
 namespace ingot::onnx {
 namespace {
 
-std::string describe(const AttributeProto& attribute) {
-  if (const auto* value = std::get_if<Attribute::Value>(&attribute.value)) {
-    Attributes one;
-    one.emplace_back(std::string(attribute.name), 0).value = *value;
-    return to_string(one);
-  }
-  const auto* opaque = std::get_if<OpaqueAttribute>(&attribute.value);
-  return text(attribute.name, "=<", opaque != nullptr ? opaque->kind : "tensor", ">");
-}
+constexpr ValueId kAbsent = Program::kAbsent;
+// Functions that call each other could otherwise expand a small file without end.
+constexpr int64_t kMostInlinedNodes = 1 << 21;
 
-// As in `com.microsoft.Attention(num_heads=12)`.
-std::string describe(const NodeProto& node) {
-  std::string attributes;
-  for (const AttributeProto& attribute : node.attributes) {
-    attributes += text(attributes.empty() ? "" : ", ", describe(attribute));
-  }
-  return text(node.domain, node.domain.empty() ? "" : ".", node.op_type, "(", attributes, ")");
-}
-
-/// Everything in a model that Ingot lacks, so that the user learns of it all at once.
-class Refusals {
- public:
-  void add(const std::string& what, const Unsupported& reason, const std::string& where) {
-    const std::string_view cause = reason.what();
-    Places& places = entries_[cause.empty() ? what : text(what, ", for ", cause)];
-    if (places.count++ == 0) places.first = where;
-  }
-
-  void throw_if_any() const {
-    if (entries_.empty()) return;
-    std::string list;
-    for (const auto& [what, places] : entries_) {
-      list += text("\n  ", what);
-      if (!places.first.empty()) list += text(", at \"", places.first, "\"");
-      if (places.count > 1) list += text(" and ", places.count - 1, " more");
-    }
-    fail("these are not supported:", list);
-  }
-
- private:
-  struct Places {
-    std::string first;
-    int count = 0;
-  };
-  std::map<std::string, Places> entries_;
+/// What all the graphs of one model share.
+struct ModelState {
+  const ModelProto& model;
+  TensorReader tensors;
+  Refusals refusals = {};
+  int64_t inlined_nodes = 0;
 };
 
+/// What a node means depends on the function that it is in.
+struct Frame {
+  const Opsets* opsets;
+  /// The caller's attributes, and then the function's defaults.
+  std::vector<AttributeProto> arguments = {};
+  std::string label_prefix = {};
+};
+
+TensorInfo tensor_info(const ValueInfoProto& proto) {
+  TensorInfo info{std::string(proto.name), {}, {}, {}, proto.shape.has_value()};
+  if (proto.elem_type != 0) info.dtype = element_type(proto.elem_type);
+  if (!proto.shape) return info;
+  for (const ValueInfoProto::Dimension& dimension : *proto.shape) {
+    info.shape.push_back(std::max<int64_t>(dimension.value, -1));
+    info.dim_names.emplace_back(dimension.value < 0 ? dimension.param : "");
+  }
+  return info;
+}
+
+const Op* find_custom_op(std::string_view name) {
+  const Op* op = find_op(name);
+  return op != nullptr && op->group == kCustomGroup ? op : nullptr;
+}
+
+void call_custom_op(const Op& op, NodeCall& call) {
+  for (const AttributeProto& attribute : call.node().attributes) {
+    const auto* value = std::get_if<Attribute::Value>(&attribute.value);
+    if (value == nullptr) throw Unsupported(text("this kind of value for ", attribute.name));
+    call.attributes.emplace_back(std::string(attribute.name), 0).value = *value;
+  }
+  call.define(call.outputs, op.name, call.inputs, call.attributes);
+}
+
+/// Reads one graph, subgraph or call of a function into a program.
 class GraphReader {
  public:
-  GraphReader(const ModelProto& model, const std::optional<std::filesystem::path>& path)
-      : model_(model), graph_(*model.graph), tensors_(path) {}
+  /// A subgraph sees the names of its `parent`.
+  GraphReader(ModelState& state, const GraphProto& graph, const Frame& frame, Program& program,
+              int depth, GraphReader* parent = nullptr)
+      : state_(state),
+        graph_(graph),
+        frame_(frame),
+        program_(program),
+        depth_(depth),
+        parent_(parent) {
+    if (depth > kMostNesting)
+      fail("its graphs and functions nest more than ", kMostNesting,
+           " deep, or a function calls itself");
+    for (const TensorProto& weight : graph.initializers) {
+      declare(weight.name).read_weight = [&] { return state.tensors.read(weight); };
+    }
+    for (const SparseTensorProto& weight : graph.sparse_initializers) {
+      declare(weight.values.name).read_weight = [&] { return state.tensors.read(weight); };
+    }
+  }
 
-  Program read() && {
-    declare_names();
-    for (const size_t node : sorted_nodes()) read_node(graph_.nodes[node]);
-    for (const ValueInfoProto& output : graph_.outputs) read_output(output);
-    refusals_.throw_if_any();
-    return std::move(program_);
+  void read_main_graph() {
+    for (const ValueInfoProto* input : declare_inputs()) {
+      unless_refused("an input", input->name, [&] {
+        if (input->elem_type == 0) throw Unsupported("a type that is not a tensor");
+        program_.inputs.push_back(tensor_info(*input));
+      });
+    }
+    program_.output_values = read_nodes();
+    for (const ValueInfoProto& output : graph_.outputs) {
+      unless_refused("an output", output.name,
+                     [&] { program_.outputs.push_back(tensor_info(output)); });
+    }
   }
 
  private:
   /// What the graph says about one of its names.
   struct Definition {
-    ValueId id = Program::kAbsent;
-    std::optional<size_t> producer;
+    ValueId id = kAbsent;
     /// Set for a weight until its first use, so that an unused one is never copied.
     std::function<Tensor()> read_weight;
-    bool used = false;
   };
+
+  template <typename Read>
+  void unless_refused(const char* what, std::string_view name, Read read) {
+    try {
+      read();
+    } catch (const Unsupported& reason) {
+      state_.refusals.add(what, reason, std::string(name));
+    }
+  }
 
   Definition& declare(std::string_view name) {
     const auto [entry, is_new] = names_.try_emplace(name);
@@ -92,138 +121,166 @@ class GraphReader {
     return entry->second;
   }
 
-  Definition& look_up(std::string_view name) {
-    const auto entry = names_.find(name);
-    if (entry == names_.end()) fail("\"", name, "\" is used, but nothing defines it");
-    return entry->second;
-  }
-
-  void declare_names() {
-    for (const TensorProto& weight : graph_.initializers) {
-      declare(weight.name).read_weight = [&] { return tensors_.read(weight); };
-    }
-    for (const SparseTensorProto& weight : graph_.sparse_initializers) {
-      declare(weight.values.name).read_weight = [&] { return tensors_.read(weight); };
-    }
+  std::vector<const ValueInfoProto*> declare_inputs() {
+    std::vector<const ValueInfoProto*> inputs;
     for (const ValueInfoProto& input : graph_.inputs) {
       // Before IR version 4, every weight had to be listed as an input too.
-      if (!names_.contains(input.name) || !look_up(input.name).read_weight) read_input(input);
+      if (names_.contains(input.name) && names_[input.name].read_weight) continue;
+      program_.input_values.push_back(declare(input.name).id);
+      inputs.push_back(&input);
     }
-    for (size_t node = 0; node < graph_.nodes.size(); ++node) {
-      for (const std::string_view name : graph_.nodes[node].outputs) {
-        if (!name.empty()) declare(name).producer = node;
-      }
-    }
-    for (const NodeProto& node : graph_.nodes) {
-      for (const std::string_view name : node.inputs) {
-        if (!name.empty()) look_up(name).used = true;
-      }
-    }
-    for (const ValueInfoProto& output : graph_.outputs) look_up(output.name).used = true;
-  }
-
-  // ONNX asks for sorted nodes, but tools that edit a graph often append. Taking the earliest node
-  // that is ready leaves a sorted file as it is.
-  std::vector<size_t> sorted_nodes() {
-    const size_t count = graph_.nodes.size();
-    std::vector<std::vector<size_t>> consumers(count);
-    std::vector<int> waiting(count);
-    std::priority_queue<size_t, std::vector<size_t>, std::greater<>> ready;
-    for (size_t node = 0; node < count; ++node) {
-      for (const std::string_view name : graph_.nodes[node].inputs) {
-        if (const auto producer = name.empty() ? std::nullopt : look_up(name).producer) {
-          consumers[*producer].push_back(node);
-          ++waiting[node];
-        }
-      }
-      if (waiting[node] == 0) ready.push(node);
-    }
-    std::vector<size_t> order;
-    while (!ready.empty()) {
-      order.push_back(ready.top());
-      ready.pop();
-      for (const size_t consumer : consumers[order.back()]) {
-        if (--waiting[consumer] == 0) ready.push(consumer);
-      }
-    }
-    for (size_t node = 0; node < count; ++node) {
-      if (waiting[node] == 0) continue;
-      fail("the graph has a cycle, in or before ", describe(graph_.nodes[node]), " \"",
-           graph_.nodes[node].name, "\"");
-    }
-    return order;
+    return inputs;
   }
 
   ValueId use(std::string_view name) {
-    if (name.empty()) return Program::kAbsent;
-    Definition& definition = look_up(name);
-    if (definition.read_weight) {
-      program_.constants.emplace_back(definition.id, definition.read_weight());
-      definition.read_weight = nullptr;
-    }
+    if (name.empty()) return kAbsent;
+    const auto entry = names_.find(name);
+    if (entry == names_.end()) return capture(name);
+    Definition& definition = entry->second;
+    if (definition.read_weight)
+      program_.constants.emplace_back(definition.id,
+                                      std::exchange(definition.read_weight, nullptr)());
     return definition.id;
   }
 
-  static TensorInfo tensor_info(const ValueInfoProto& proto) {
-    TensorInfo info{std::string(proto.name), {}, {}, {}, proto.shape.has_value()};
-    if (proto.elem_type != 0) info.dtype = element_type(proto.elem_type);
-    if (!proto.shape) return info;
-    for (const ValueInfoProto::Dimension& dimension : *proto.shape) {
-      info.shape.push_back(std::max<int64_t>(dimension.value, -1));
-      info.dim_names.emplace_back(dimension.value < 0 ? dimension.param : "");
+  // A constant of an enclosing graph becomes a constant here too, and any other value an input.
+  ValueId capture(std::string_view name) {
+    if (parent_ == nullptr) fail("\"", name, "\" is used, but nothing defines it");
+    const ValueId outer = parent_->use(name);
+    if (outer == kAbsent) return kAbsent;
+    const ValueId id = declare(name).id;
+    if (const Tensor* tensor = parent_->program_.find_constant(outer)) {
+      program_.constants.emplace_back(id, *tensor);
+    } else {
+      program_.input_values.push_back(id);
+      captured_.push_back(outer);
     }
-    return info;
+    return id;
   }
 
-  void read_input(const ValueInfoProto& input) try {
-    program_.input_values.push_back(declare(input.name).id);
-    if (input.elem_type == 0) throw Unsupported("a type that is not a tensor");
-    program_.inputs.push_back(tensor_info(input));
-  } catch (const Unsupported& reason) {
-    refusals_.add("an input", reason, std::string(input.name));
+  // Gives the graph's outputs.
+  ValueIds read_nodes() {
+    for (const NodeProto& node : graph_.nodes) {
+      for (const std::string_view name : node.outputs) {
+        if (!name.empty()) declare(name);
+      }
+    }
+    const Dependencies dependencies(graph_);
+    for (const NodeProto* node : dependencies.nodes)
+      read_node(with_arguments(*node), dependencies.used);
+    ValueIds outputs;
+    for (const ValueInfoProto& output : graph_.outputs) {
+      if (output.name.empty()) fail("an output has no name");
+      // If it is refused, any value will do.
+      outputs.push_back(program_.new_value());
+      unless_refused("an output", output.name, [&] { outputs.back() = use(output.name); });
+      if (outputs.back() == kAbsent) fail("the output \"", output.name, "\" is an absent input");
+    }
+    return outputs;
   }
 
-  void read_output(const ValueInfoProto& output) try {
-    if (output.name.empty()) fail("an output has no name");
-    program_.output_values.push_back(use(output.name));
-    program_.outputs.push_back(tensor_info(output));
-  } catch (const Unsupported& reason) {
-    refusals_.add("an output", reason, std::string(output.name));
+  // An attribute that refers to one that the caller left out is left out too.
+  NodeProto with_arguments(NodeProto node) const {
+    std::erase_if(node.attributes, [&](const AttributeProto& attribute) {
+      return !attribute.reference.empty() &&
+             std::ranges::count(frame_.arguments, attribute.reference, &AttributeProto::name) == 0;
+    });
+    for (AttributeProto& attribute : node.attributes) {
+      if (attribute.reference.empty()) continue;
+      attribute.value = std::ranges::find(frame_.arguments, std::exchange(attribute.reference, {}),
+                                          &AttributeProto::name)
+                            ->value;
+    }
+    return node;
   }
 
   // Only a node needs it, so an import that nothing uses may be of any version.
-  int64_t onnx_opset() const {
-    const auto opset = model_.opsets.find("");
-    if (opset == model_.opsets.end()) fail("the file is truncated or damaged: it imports no opset");
-    if (opset->second > kNewestOpset) {
+  int64_t opset_of(std::string_view domain) const {
+    for (const Opsets* opsets : {frame_.opsets, &state_.model.opsets}) {
+      const auto opset = opsets->find(domain);
+      if (opset == opsets->end()) continue;
+      if (!domain.empty() || opset->second <= kNewestOpset) return opset->second;
       fail("opset ", opset->second, " is not supported; export the model for opset ", kNewestOpset,
            " or an older one");
     }
-    return opset->second;
+    if (domain.empty()) fail("the file is truncated or damaged: it imports no opset");
+    return 1;
   }
 
-  void read_node(const NodeProto& node) {
-    NodeCall call(node, program_, tensors_);
+  void read_node(NodeProto node, const std::set<std::string_view>& used) {
+    const std::string label =
+        frame_.label_prefix + NodeCall(node, program_, state_.tensors).label();
+    node.name = label;
+    NodeCall call(node, program_, state_.tensors);
     try {
-      if (!node.domain.empty()) throw Unsupported("");
-      const Rule& rule = find_rule(node.op_type, onnx_opset());
       for (const std::string_view name : node.inputs) call.inputs.push_back(use(name));
-      for (const std::string_view name : node.outputs) {
-        const bool used = !name.empty() && look_up(name).used;
-        call.outputs.push_back(used ? look_up(name).id : Program::kAbsent);
-      }
-      apply_rule(rule, call);
+      for (const std::string_view name : node.outputs)
+        call.outputs.push_back(used.contains(name) ? names_[name].id : kAbsent);
+      dispatch(call);
     } catch (const Unsupported& reason) {
-      refusals_.add(describe(node), reason, call.label());
+      state_.refusals.add(describe(node), reason, label);
     }
   }
 
-  const ModelProto& model_;
+  // A user's op never takes the place of a standard one that Ingot has.
+  void dispatch(NodeCall& call) {
+    const NodeProto& node = call.node();
+    const auto function = state_.model.functions.find({node.domain, node.op_type, node.overload});
+    if (function != state_.model.functions.end()) return inline_function(function->second, call);
+    const int64_t opset = opset_of(node.domain);
+    const auto read = [&](const GraphProto& graph) { return read_subgraph(graph); };
+    if (node.domain.empty() && read_control_flow(call, opset, read)) return;
+
+    const std::string name = text(node.domain, node.domain.empty() ? "" : ".", node.op_type);
+    const Op* custom = find_custom_op(name);
+    if (custom == nullptr) custom = find_custom_op(node.op_type);
+    const Rule* rule = nullptr;
+    try {
+      if (custom == nullptr || node.domain.empty()) rule = &find_rule(name, opset);
+    } catch (const Unsupported&) {
+      if (custom == nullptr) throw;
+    }
+    rule != nullptr ? apply_rule(*rule, call) : call_custom_op(*custom, call);
+  }
+
+  Subgraph read_subgraph(const GraphProto& graph) {
+    Subgraph body;
+    GraphReader reader(state_, graph, frame_, body.program, depth_ + 1, this);
+    reader.declare_inputs();
+    body.program.output_values = reader.read_nodes();
+    body.captured = std::move(reader.captured_);
+    return body;
+  }
+
+  void inline_function(const FunctionProto& function, const NodeCall& call) {
+    const NodeProto& node = call.node();
+    const GraphProto& body = function.body;
+    if (node.inputs.size() > body.inputs.size() || node.outputs.size() > body.outputs.size()) {
+      fail(describe(node), " \"", call.label(), "\" has more inputs or outputs than its function");
+    }
+    state_.inlined_nodes += 1 + std::ssize(body.nodes);
+    if (state_.inlined_nodes > kMostInlinedNodes)
+      fail("its functions expand to more than ", kMostInlinedNodes, " nodes");
+    Frame frame{&function.opsets, node.attributes, call.label() + "/"};
+    frame.arguments.insert(frame.arguments.end(), function.defaults.begin(),
+                           function.defaults.end());
+    GraphReader reader(state_, body, frame, program_, depth_ + 1);
+    for (size_t i = 0; i < body.inputs.size(); ++i)
+      reader.declare(body.inputs[i].name).id = call.input(i);
+    const ValueIds results = reader.read_nodes();
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      if (!node.outputs[i].empty()) names_[node.outputs[i]].id = results[i];
+    }
+  }
+
+  ModelState& state_;
   const GraphProto& graph_;
-  TensorReader tensors_;
+  const Frame& frame_;
+  Program& program_;
+  int depth_;
+  GraphReader* parent_;
   std::unordered_map<std::string_view, Definition> names_;
-  Refusals refusals_;
-  Program program_;
+  ValueIds captured_;
 };
 
 }  // namespace
@@ -232,7 +289,12 @@ Program read_program(std::string_view bytes, const std::optional<std::filesystem
   const ModelProto model = parse_model(bytes);
   if (!model.graph) fail("the file is truncated, or is not an ONNX model: it holds no graph");
   if (model.graph->outputs.empty()) fail("the graph has no outputs");
-  return GraphReader(model, path).read();
+  ModelState state{model, TensorReader(path)};
+  const Frame frame{&model.opsets};
+  Program program;
+  GraphReader(state, *model.graph, frame, program, 0).read_main_graph();
+  state.refusals.throw_if_any();
+  return program;
 }
 
 }  // namespace ingot::onnx
