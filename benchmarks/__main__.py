@@ -68,10 +68,10 @@ def model_rows(arguments: argparse.Namespace) -> Iterator[Row]:
     for name in suites.MODELS:
         if name not in arguments.rows:
             continue
-        if row := suites.model_row(name, arguments.models, arguments.cache):
-            yield row
-        else:
-            print(f"Skipping {name}, which is not in {arguments.models}.", file=sys.stderr)
+        try:
+            yield suites.model_row(name, arguments.models, arguments.cache)
+        except FileNotFoundError as error:
+            print(f"Skipping {name}: {error}", file=sys.stderr)
 
 
 def run_suites(arguments: argparse.Namespace, processors: Sequence[int]) -> list[Result]:

@@ -47,7 +47,10 @@ def count_work(model: onnx.ModelProto) -> tuple[float, int]:
     shapes = {tensor.name: list(tensor.dims) for tensor in graph.initializer}
     for value in [*graph.input, *graph.value_info, *graph.output]:
         shapes[value.name] = [extent.dim_value for extent in value.type.tensor_type.shape.dim]
-    weight_bytes = sum(onnx.numpy_helper.to_array(tensor).nbytes for tensor in graph.initializer)
+    # Only a few rows of a table of embeddings are read.
+    tables = {node.input[0] for node in graph.node if node.op_type == "Gather"}
+    weights = [tensor for tensor in graph.initializer if tensor.name not in tables]
+    weight_bytes = sum(onnx.numpy_helper.to_array(tensor).nbytes for tensor in weights)
     return sum(_multiply_adds(node, shapes) for node in graph.node), weight_bytes
 
 

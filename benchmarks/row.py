@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -31,14 +32,31 @@ class Row:
         return self.weight_bytes + sum(array.nbytes for array in self.inputs + self.expected)
 
 
-def mismatch(outputs: Sequence[Array], expected: Sequence[Array]) -> str | None:
-    """Why the outputs are wrong, if they are. Integers must be exact."""
+def declare_inputs(inputs: dict[str, Array]) -> list[onnx.ValueInfoProto]:
+    return [
+        onnx.helper.make_tensor_value_info(
+            name, onnx.helper.np_dtype_to_tensor_dtype(array.dtype), array.shape
+        )
+        for name, array in inputs.items()
+    ]
+
+
+def one_line(error: Exception) -> str:
+    return " ".join(f"{type(error).__name__}: {error}".split())[:300]
+
+
+def mismatch(outputs: Sequence[Array], expected: Sequence[Array], slack: int = 0) -> str | None:
+    """Why the outputs are wrong, if they are. Integers may be off by `slack`."""
     if len(outputs) != len(expected):
         return f"it gives {len(outputs)} outputs, not {len(expected)}"
     for index, (got, wanted) in enumerate(zip(outputs, expected, strict=True)):
         if got.size != wanted.size:
             return f"output {index} has shape {got.shape}, not {wanted.shape}"
-        allowed = 1e-4 * np.abs(wanted).max() + 1e-6 if wanted.dtype.kind == "f" else 0
+        allowed: float = slack
+        if wanted.dtype.kind == "f":
+            # A 16-bit float is coarser than 1e-4, and may be off in its last place.
+            precision = max(1e-4, float(np.finfo(wanted.dtype).eps))
+            allowed = precision * float(np.abs(wanted).max()) + 1e-6
         error = np.abs(got.ravel().astype(np.float64) - wanted.ravel()).max()
         # Written so that a NaN fails.
         if not error <= allowed:

@@ -3,8 +3,10 @@
 import hashlib
 import inspect
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
+import huggingface_hub
 import numpy as np
 import onnx
 import onnxruntime
@@ -12,7 +14,7 @@ import scipy.special
 
 from benchmarks import floor, formulas
 from benchmarks.bridge import Job
-from benchmarks.row import Row
+from benchmarks.row import Array, Row, declare_inputs
 
 TORCHVISION = [
     "mobilenet_v2",
@@ -23,14 +25,39 @@ TORCHVISION = [
     "squeezenet1_1",
     "resnet18",
 ]
-# Each has the shape of its input, and the range of the values that it was trained on.
-MODELS = {
-    **dict.fromkeys(TORCHVISION, ((1, 3, 224, 224), 0, 1)),
-    "mnist_cnn": ((1, 1, 28, 28), 0, 255),
-    "ultraface_rfb_320": ((1, 3, 240, 320), -1, 1),
-    "fastestdet": ((1, 3, 352, 352), 0, 1),
-    "yunet_n_dynamic": ((1, 3, 320, 320), 0, 255),
-    "yunet_n_dynamic@640": ((1, 3, 480, 640), 0, 255),
+# Each has its repository on Hugging Face, and its file there.
+HUB_MODELS = {"minilm": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")}
+
+MakeInputs = Callable[[np.random.Generator], list[Array]]
+
+
+def _picture(shape: tuple[int, ...], low: float, high: float) -> MakeInputs:
+    """Its values are in the range that the model was trained on."""
+    return lambda random: [random.uniform(low, high, shape).astype(np.float32)]
+
+
+def _sentence(tokens: int) -> MakeInputs:
+    """The tokens, the attention mask and the token types."""
+    ones = np.ones((1, tokens), np.int64)
+    return lambda random: [random.integers(1000, 30000, ones.shape), ones, 0 * ones]
+
+
+def _sound(random: np.random.Generator) -> list[Array]:
+    """A frame with its context, the state and the sample rate."""
+    frame, state = (random.uniform(-0.1, 0.1, shape) for shape in [(1, 576), (2, 1, 128)])
+    return [frame.astype(np.float32), state.astype(np.float32), np.array(16000)]
+
+
+MODELS: dict[str, MakeInputs] = {
+    **dict.fromkeys(TORCHVISION, _picture((1, 3, 224, 224), 0, 1)),
+    "mnist_cnn": _picture((1, 1, 28, 28), 0, 255),
+    "ultraface_rfb_320": _picture((1, 3, 240, 320), -1, 1),
+    "fastestdet": _picture((1, 3, 352, 352), 0, 1),
+    "yunet_n_dynamic": _picture((1, 3, 320, 320), 0, 255),
+    "yunet_n_dynamic@640": _picture((1, 3, 480, 640), 0, 255),
+    "silero_vad": _sound,
+    "minilm@16": _sentence(16),
+    "minilm@128": _sentence(128),
 }
 
 onnxruntime.set_default_logger_severity(3)
@@ -58,27 +85,33 @@ def expression_row(name: str, size: str, build: Path, cache: Path) -> Row:
     return row
 
 
-def model_row(name: str, models: Path, cache: Path) -> Row | None:
-    """None if the model is one that comes from the folder `models`, and is not there."""
-    shape, low, high = MODELS[name]
+def model_row(name: str, models: Path, cache: Path) -> Row:
+    """Raises FileNotFoundError if the model is a published one that cannot be had."""
     stem = name.partition("@")[0]
-    source = (cache if name in TORCHVISION else models) / f"{stem}.onnx"
-    if not source.exists():
-        if name not in TORCHVISION:
-            return None
+    source = _find_model(stem, models, cache)
+    inputs = MODELS[name](np.random.default_rng(0))
+    session = onnxruntime.InferenceSession(source, _session_options())
+    feed = {value.name: array for value, array in zip(session.get_inputs(), inputs, strict=True)}
+    expected = session.run(None, feed)
+
+    path = cache / "onnx" / f"{stem}-{'x'.join(map(str, inputs[0].shape))}.onnx"
+    if not path.exists():
+        _fix_shapes(source, feed, path)
+    multiply_adds, weight_bytes = floor.count_work(_with_every_shape(path))
+    return Row(name, inputs, expected, path, multiply_adds, weight_bytes, source)
+
+
+def _find_model(stem: str, models: Path, cache: Path) -> Path:
+    if stem in HUB_MODELS:
+        return Path(huggingface_hub.hf_hub_download(*HUB_MODELS[stem]))
+    if stem not in TORCHVISION:
+        return (models / f"{stem}.onnx").resolve(strict=True)
+    path = cache / f"{stem}.onnx"
+    if not path.exists():
         from benchmarks import export
 
-        export.export_torchvision(name, source)
-
-    picture = np.random.default_rng(0).uniform(low, high, shape).astype(np.float32)
-    session = onnxruntime.InferenceSession(source, _session_options())
-    expected = session.run(None, {session.get_inputs()[0].name: picture})
-
-    path = cache / "onnx" / f"{stem}-{'x'.join(map(str, shape))}.onnx"
-    if not path.exists():
-        _fix_shapes(source, shape, path)
-    multiply_adds, weight_bytes = floor.count_work(_with_every_shape(path))
-    return Row(name, [picture], expected, path, multiply_adds, weight_bytes, source)
+        export.export_torchvision(stem, path)
+    return path
 
 
 def _session_options() -> onnxruntime.SessionOptions:
@@ -87,15 +120,12 @@ def _session_options() -> onnxruntime.SessionOptions:
     return options
 
 
-def _fix_shapes(source: Path, shape: tuple[int, ...], path: Path) -> None:
-    """Gives the peers the easiest form of a model: one input, of a fixed shape."""
+def _fix_shapes(source: Path, inputs: dict[str, Array], path: Path) -> None:
+    """Gives the peers the easiest form of a model, in which the inputs' shapes are fixed."""
     model = onnx.load(source)
     # A weight that is listed as an input too could be replaced, so no peer could fold or pack it.
-    weights = {tensor.name for tensor in model.graph.initializer}
-    (picture,) = (value for value in model.graph.input if value.name not in weights)
-    fixed = onnx.helper.make_tensor_value_info(picture.name, onnx.TensorProto.FLOAT, shape)
     del model.graph.input[:]
-    model.graph.input.append(fixed)
+    model.graph.input.extend(declare_inputs(inputs))
     model.ir_version = max(model.ir_version, 4)
     onnx.save(model, path)
 

@@ -1,5 +1,6 @@
 """Prints results as Markdown, a row at a time."""
 
+import itertools
 import math
 import statistics
 from collections.abc import Iterable, Sequence
@@ -8,13 +9,17 @@ from benchmarks.engines import ENGINES, INGOT
 from benchmarks.measure import Result
 
 
-def print_table(title: str, engines: Sequence[str], results: Iterable[Result]) -> list[Result]:
+def print_table(
+    title: str, engines: Sequence[str], results: Iterable[Result], times_only: bool = False
+) -> list[Result]:
     header = ["Row", *(ENGINES[name].title for name in engines), "Floor", "Ratio", "Plan"]
-    widths = [19, *(max(8, len(text)) for text in header[1:-1]), 24]
+    widths = [28 if times_only else 19, *(max(8, len(text)) for text in header[1:-1]), 24]
+    shown = [not (times_only and text in ("Floor", "Plan")) for text in header]
 
     def print_line(cells: Sequence[str]) -> None:
         padded = [text.rjust(width) for text, width in zip(cells, widths, strict=True)]
-        print("|", " | ".join([cells[0].ljust(widths[0]), *padded[1:]]), "|", flush=True)
+        padded[0] = cells[0].ljust(widths[0])
+        print("|", " | ".join(itertools.compress(padded, shown)), "|", flush=True)
 
     done: list[Result] = []
     for result in results:

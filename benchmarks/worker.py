@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.engines import ENGINES, Engine, Runner, Settings
-from benchmarks.row import Row, mismatch
+from benchmarks.row import Row, mismatch, one_line
 
 WARM_UP_SECONDS = 0.01
 # Threads that were stopped may all wake on one core, and a scheduler takes a while to spread them.
@@ -88,7 +88,7 @@ def _serve(name: str, settings: Settings, pipe: Connection) -> None:
             pipe.send((getattr(session, method)(*arguments), None))
         except Exception as error:
             traceback.print_exc()
-            pipe.send((None, " ".join(f"{type(error).__name__}: {error}".split())[:300]))
+            pipe.send((None, one_line(error)))
 
 
 class Worker:
