@@ -103,20 +103,17 @@ INGOT_INLINE Floats hyperbolic_tangent(Floats x) {
   return xsimd::select(size < Floats(0.625F), near, far) | sign_of(x);
 }
 
-// The quotient has passed 1 by the end of its range, so the last clamp makes the tails exact.
+// erf is odds / (odds + 1), for the odds erf / erfc = (1 + v / 4)⁴ - 1 of a polynomial v. An error
+// in large odds hardly moves the quotient, so the tails, where GELU cancels, are good to the last bit.
 template <int kCount>
 INGOT_INLINE void error_functions(Several<kCount>& x) {
-  Several<kCount> square;
-  x.set([&](int i) INGOT_INLINE_LAMBDA { return clamp(x.at[i], Floats(-4.5F), Floats(4.5F)); });
-  square.set([&](int i) INGOT_INLINE_LAMBDA { return x.at[i] * x.at[i]; });
-  const Several<kCount> above = polynomial(square, 1.12837911F, 0.190783635F, 0.0527902618F,
-                                           0.00377960084F, 0.000284808484F, 2.04197318e-06F);
-  x.set([&](int i) INGOT_INLINE_LAMBDA { return x.at[i] * above.at[i]; });
-  const Several<kCount> below = polynomial(square, 1.0F, 0.502410293F, 0.11425744F, 0.0149974208F,
-                                           0.00116521074F, 3.8004091e-05F);
-  x.set([&](int i) INGOT_INLINE_LAMBDA {
-    return clamp(x.at[i] / below.at[i], Floats(-1.0F), Floats(1.0F));
-  });
+  Several<kCount> size;
+  size.set([&](int i) INGOT_INLINE_LAMBDA { return min_of_bound(Floats(4.2F), xsimd::abs(x.at[i])); });
+  Several<kCount> odds = polynomial(size, 1.1283792F, 0.79576385F, 0.29754516F, 0.08524555F, 0.03776569F, -0.003848139F, 0.01765553F, -0.011342784F, 0.005555772F, -0.0013526002F, 0.00016265319F);
+  odds.set([&](int i) INGOT_INLINE_LAMBDA { return odds.at[i] * size.at[i]; });
+  odds.set([&](int i) INGOT_INLINE_LAMBDA { return xsimd::fma(odds.at[i] * Floats(0.125F), odds.at[i], odds.at[i]); });
+  odds.set([&](int i) INGOT_INLINE_LAMBDA { return xsimd::fma(odds.at[i] * Floats(0.25F), odds.at[i], odds.at[i]); });
+  x.set([&](int i) INGOT_INLINE_LAMBDA { return (odds.at[i] / (odds.at[i] + Floats(1.0F))) | sign_of(x.at[i]); });
 }
 
 INGOT_INLINE Floats int_to_float(Floats x) { return xsimd::to_float(bits_as<Ints>(x)); }
