@@ -87,6 +87,16 @@ Value shrink(const OpCall& call) {
   return cast(select(below(x, -limit), x + bias, upper), call[0].dtype());
 }
 
+Value dropout(const OpCall& call) {
+  const auto number = [&](size_t input, const char* role, double fallback) {
+    return call[input] ? read(as_scalar(role, call[input])).to_vector<double>()[0] : fallback;
+  };
+  if (number(2, "training", 0) != 0 && number(1, "ratio", 0.5) != 0) {
+    fail("Dropout in training mode is random, and is not supported unless its ratio is 0");
+  }
+  return call[0];
+}
+
 }  // namespace
 
 OpList activation_ops() {
@@ -113,6 +123,8 @@ OpList activation_ops() {
       activation("mish", "", "`x tanh(softplus(x))`.", mish),
       {"shrink", "x", "bias=0 lambd=0.5",
        "`x + bias` below `-lambd`, `x - bias` above `lambd`, and 0 between.", shrink},
+      {"dropout", "x #ratio? #training?", "",
+       "`x`. It is an error if `training` holds and `ratio` is not 0.", dropout},
   };
 }
 

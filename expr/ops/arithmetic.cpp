@@ -149,6 +149,8 @@ OpList arithmetic_ops() {
        "Changes the type. Floats truncate and saturate to integers, with NaN as 0, and integers "
        "wrap.",
        [](const OpCall& call) { return cast(call[0], call.dtype("dtype")); }},
+      {"widen", "x", "", "Casts 16-bit floats to `float32`, and leaves other types alone.",
+       [](const OpCall& call) { return widen(call[0]); }},
       {"cast_like", "x like", "", "`cast` to the type of `like`.",
        [](const OpCall& call) { return cast(call[0], call[1].dtype()); }},
       {"identity", "x", "", "`x` itself.", [](const OpCall& call) { return call[0]; }},

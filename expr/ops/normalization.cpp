@@ -78,7 +78,9 @@ Value rms_norm(const OpCall& call) {
 // The statistics become one factor and one shift for each channel. Those fold when they are
 // constants, and leave a multiply and an add that a convolution applies in registers.
 Value batch_norm(const OpCall& call) {
-  const Value x = float_operand(call[0]);
+  // Unless the call names its axis, a vector is a batch with one channel.
+  const bool is_one_channel = call[0].rank() == 1 && !call.has("axis");
+  const Value x = float_operand(is_one_channel ? insert_axis(call[0], 1) : call[0]);
   const int axis = normalize_axis(call.integer("axis"), x.rank());
   const auto parameter = [&](size_t input, const char* role) {
     require_float(role, call[input]);
@@ -89,7 +91,7 @@ Value batch_norm(const OpCall& call) {
   const Value centre = parameter(3, "mean");
   const Value factor = scale / sqrt(parameter(4, "variance") + epsilon(call));
   const Value shift = bias - centre * factor;
-  return cast(x * factor + shift, call[0].dtype());
+  return reshape(cast(x * factor + shift, call[0].dtype()), call[0].shape());
 }
 
 Value instance_norm(const OpCall& call) {
@@ -107,6 +109,14 @@ Value group_norm(const OpCall& call) {
   }
   const Value rows = reshape(x, {x.dim(0), groups, extent_of(x, axis_range(1, x.rank())) / groups});
   return scale_and_shift_channels(call, reshape(standardize(call, rows, {2}), x.shape()));
+}
+
+Value mean_variance_norm(const OpCall& call) {
+  const Value x = float_operand(call[0]);
+  Axes axes = normalize_axes(call.integers("axes", Shape{}), x.rank());
+  if (axes.empty()) axes = axis_range(0, x.rank());
+  const Value centred = x - mean(x, axes);
+  return cast(centred / (sqrt(mean(square(centred), axes)) + epsilon(call)), call[0].dtype());
 }
 
 Value lp_normalize(const OpCall& call) {
@@ -153,6 +163,9 @@ OpList normalization_ops() {
        "Standardises each channel of each `[N, C, …]` sample.", instance_norm},
       {"group_norm", "x scale? bias?", "groups epsilon=1e-5",
        "Standardises each group of channels. `scale` and `bias` are per channel.", group_norm},
+      {"mean_variance_norm", "x", "axes? epsilon=1e-9",
+       "`(x - mean) / (sqrt(variance) + epsilon)`, over `axes` or with none over all.",
+       mean_variance_norm},
       {"lp_normalize", "x", "axis=-1 p=2", "Divides by the 1-norm or 2-norm. Zeros stay zero.",
        lp_normalize},
       {"lrn", "x", "size alpha=1e-4 beta=0.75 bias=1",

@@ -1,3 +1,5 @@
+#include <absl/functional/function_ref.h>
+
 #include <algorithm>
 
 #include "expr/ops/table.h"
@@ -61,14 +63,19 @@ Value average_pool(const Value& input, const Sliding& sliding, const OpCall& cal
   return pool(Fn::Add, x, sliding.window, sliding.spatial) / divisor;
 }
 
-Value lp_pool(const Value& input, const Sliding& sliding, const OpCall& call) {
+// `add_up` sums the terms that belong together.
+Value p_norm(const OpCall& call, const Value& x, absl::FunctionRef<Value(const Value&)> add_up) {
   require_float("input", call[0]);
-  const Value x = widen(input);
   const double p = call.real("p");
   if (!(p > 0)) fail("p is ", p, " but must be positive");
-  const Value total =
-      pool(Fn::Add, power(abs(x), scalar_like(x, p)), sliding.window, sliding.spatial);
+  const Value total = add_up(power(abs(x), scalar_like(x, p)));
   return p == 2 ? sqrt(total) : power(total, scalar_like(x, 1 / p));
+}
+
+Value lp_pool(const Value& x, const Sliding& sliding, const OpCall& call) {
+  return p_norm(call, widen(x), [&](const Value& terms) {
+    return pool(Fn::Add, terms, sliding.window, sliding.spatial);
+  });
 }
 
 std::vector<int> spatial_axes(const OpCall& call) {
@@ -85,6 +92,11 @@ Value global_average_pool(const OpCall& call) {
   return cast(mean(float_operand(call[0]), spatial_axes(call)), call[0].dtype());
 }
 
+Value global_lp_pool(const OpCall& call) {
+  const auto add_up = [&](const Value& terms) { return sum(terms, spatial_axes(call)); };
+  return cast(p_norm(call, widen(call[0]), add_up), call[0].dtype());
+}
+
 }  // namespace
 
 OpList pool_ops() {
@@ -96,6 +108,8 @@ OpList pool_ops() {
        "The maximum over the spatial axes, which are kept with extent 1.", global_max_pool},
       {"global_average_pool", "x", "layout=NCHW",
        "The mean over the spatial axes, which are kept with extent 1.", global_average_pool},
+      {"global_lp_pool", "x", "p=2 layout=NCHW",
+       "The `p`-norm over the spatial axes, which are kept with extent 1.", global_lp_pool},
   };
 }
 

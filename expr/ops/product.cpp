@@ -1,4 +1,4 @@
-#include "expr/ops/formulas.h"
+#include "expr/ops/shaping.h"
 #include "expr/ops/table.h"
 
 namespace ingot {
@@ -48,23 +48,36 @@ Value gemm(const OpCall& call) {
   return y + scaled(c, beta);
 }
 
-// `x` as `int32`, less its zero point. A vector of zero points runs along `axis`, from the end.
-Value centred(const char* role, const Value& x, Value zero_point, int axis) {
-  require_integer(role, x);
-  if (!zero_point) return cast(x, DType::Int32);
-  const std::string zero_role = text(role, "_zero_point");
-  require_same_dtype(role, x, zero_role, zero_point);
-  if (zero_point.size() == 1) {
-    zero_point = reshape(zero_point, {});
-  } else if (zero_point.rank() == 1) {
-    zero_point = along_axis(zero_point, 2 + axis, 2);
-  }
-  require_broadcasts_to(zero_role, zero_point, x);
-  return cast(x, DType::Int32) - cast(zero_point, DType::Int32);
-}
+// Few rows each read their own matrices, at the speed of memory. Many rows do better to go through
+// the product kernel with every matrix, which is about this many times as fast, and then pick.
+constexpr int64_t kProductSpeedup = 12;
 
-Value matmul_integer(const OpCall& call) {
-  return product(centred("a", call[0], call[2], -2), centred("b", call[1], call[3], -1));
+Value grouped_matmul(const OpCall& call) {
+  require_same_dtype("input", call[0], "weights", call[1]);
+  require_rank("input", call[0], 2);
+  require_rank("weights", call[1], 3);
+  require_rank("indices", call[2], 2);
+  const Value x = widen(call[0]);
+  const Value weights = transposed_if(call.flag("transpose_b"), call[1]);
+  const Value indices = call[2];
+  if (weights.dim(1) != x.dim(1) || indices.dim(0) != x.dim(0)) {
+    fail("input is ", to_string(call[0]), ", which does not fit weights ", to_string(call[1]),
+         " and indices ", to_string(indices));
+  }
+  const Shape shape = {x.dim(0), indices.dim(1), weights.dim(2)};
+  Value y;
+  if (indices.size() <= weights.dim(0) * ceil_div(x.dim(0), kProductSpeedup)) {
+    const Value rows = reshape(x, {x.dim(0), 1, x.dim(1), 1});
+    y = reshape(sum(rows * widen(take(weights, indices, 0)), {2}), shape);
+  } else {
+    y = gather(matmul(x, widen(weights)), {0}, {insert_axis(indices, 2)}, shape, {0, 2});
+  }
+  if (const Value bias = call[3]) {
+    require_same_dtype("input", call[0], "bias", bias);
+    require_shape("bias", bias, {weights.dim(0), weights.dim(2)});
+    y = y + widen(take(bias, indices, 0));
+  }
+  return cast(y, call[0].dtype());
 }
 
 }  // namespace
@@ -77,10 +90,11 @@ OpList product_ops() {
       {"gemm", "a b c?", "transpose_a=0 transpose_b=0 alpha=1 beta=1",
        "`alpha a b + beta c`. `b` is a matrix, and `a` may be a vector or have leading axes.",
        gemm},
-      {"matmul_integer", "a b a_zero_point? b_zero_point?", "",
-       "The exact product, in `int32`. A zero point is a scalar, or one for each row of `a` or "
-       "column of `b`.",
-       matmul_integer},
+      {"grouped_matmul", "x weights indices bias?", "transpose_b=0",
+       "Row `m` of `x` times each of the matrices `weights[indices[m]]`, plus that group's `bias`, "
+       "as "
+       "in a mixture of experts.",
+       grouped_matmul},
   };
 }
 

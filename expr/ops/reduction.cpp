@@ -44,12 +44,20 @@ Value reduce_l2(const Value& x, const Axes& axes) { return sqrt(sum(square(as_re
 Value reduce_sum_square(const Value& x, const Axes& axes) { return sum(square(widen(x)), axes); }
 Value reduce_log_sum(const Value& x, const Axes& axes) { return log(sum(as_real(x), axes)); }
 
+// `log(sum(exp(shifted)))`, for values whose maximum is 0. That adds exactly 1 to the sum. Keeping
+// it apart stops it from swallowing tiny terms, which would give a likely class a log-probability
+// of 0.
+Value log_of_sum_past_one(const Value& shifted, const Axes& axes) {
+  const Value peaks = cast(equal(shifted, scalar_like(shifted, 0)), shifted.dtype());
+  return map(Fn::Log1p, {sum(exp(shifted) - peaks, axes) + (sum(peaks, axes) - 1)});
+}
+
 Value reduce_log_sum_exp(const Value& input, const Axes& axes) {
   const Value x = as_real(input);
   const Value largest = reduce(Fn::Max, x, axes);
   // Subtracting an infinite maximum would turn an infinite result into NaN.
   const Value shift = select(is_finite(largest), largest, scalar_like(x, 0));
-  return log(sum(exp(x - shift), axes)) + shift;
+  return log_of_sum_past_one(x - shift, axes) + shift;
 }
 
 Value reduce_variance(const Value& input, const Axes& axes) {
@@ -107,13 +115,9 @@ Value softmax(const Value& x, int axis) {
   return weights * (1 / sum(weights, {axis}));
 }
 
-// The maximum adds exactly 1 to the sum. Keeping that apart stops it from swallowing tiny terms,
-// which would give a likely class a log-probability of 0.
 Value log_softmax(const Value& x, int axis) {
   const Value shifted = x - reduce(Fn::Max, x, {axis});
-  const Value peaks = cast(equal(shifted, scalar_like(x, 0)), x.dtype());
-  const Value excess = sum(exp(shifted) - peaks, {axis}) + (sum(peaks, {axis}) - 1);
-  return shifted - map(Fn::Log1p, {excess});
+  return shifted - log_of_sum_past_one(shifted, {axis});
 }
 
 Value hardmax(const Value& x, int axis) {

@@ -26,13 +26,19 @@ OpList builtin_ops() {
       {linear_algebra_ops, "Products"},
       {convolution_ops, "Convolution and pooling"},
       {pool_ops, "Convolution and pooling"},
+      {unpool_ops, "Convolution and pooling"},
       {resize_ops, "Resizing and sampling"},
       {sampling_ops, "Resizing and sampling"},
+      {region_pool_ops, "Resizing and sampling"},
       {attention_ops, "Attention and recurrence"},
+      {linear_attention_ops, "Attention and recurrence"},
       {recurrent_ops, "Attention and recurrence"},
       {signal_ops, "Signals"},
       {loss_ops, "Losses"},
       {quantized_ops, "Quantisation"},
+      {integer_product_ops, "Quantisation"},
+      {packing_ops, "Quantisation"},
+      {gguf_ops, "Quantisation"},
   };
   OpList table;
   for (const auto& [part, group] : parts) {

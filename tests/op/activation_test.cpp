@@ -76,5 +76,20 @@ INGOT_OP_TEST("op/activation/prelu") {
   expect_error([&] { call("prelu", {x, floats({1, 2, 3})}); }, {"slope is float32[3]"});
 }
 
+INGOT_OP_TEST("op/activation/dropout") {
+  const Var x = floats({3, 4});
+  const Var training = tensor(DType::Bool, {}, {1});
+  expect(call("dropout", {x, floats({0.5})}), {3, 4});
+  expect(call("dropout", {x, floats({0}), training}), {3, 4});
+  expect_error([&] { call("dropout", {x, Var(), training}); }, {"training mode", "random"});
+}
+
+// Here 1 + erf cancels, so the result is only as good as the last bit of erf.
+INGOT_OP_TEST("op/activation/gelu_keeps_its_tail") {
+  for (const double x : {-3.0, -3.5, -4.0, -4.25}) {
+    expect(call("gelu", {floats({x})}), {x * std::erfc(-x / std::sqrt(2.0)) / 2}, -x * 0x1p-25);
+  }
+}
+
 }  // namespace
 }  // namespace ingot::testing

@@ -149,5 +149,10 @@ INGOT_OP_TEST("op/cast/rank_0_and_size_0") {
   expect_tensor(_Cast<int8_t>(floats({2, 0}, {})), {2, 0}, {});
 }
 
+INGOT_OP_TEST("op/cast/widen") {
+  expect_identical(call("widen", {ints({1.5}, DType::BFloat16)}), floats({1.5}));
+  expect_dtype(call("widen", {ints({1}, DType::Int8)}), DType::Int8);
+}
+
 }  // namespace
 }  // namespace ingot::testing

@@ -174,5 +174,17 @@ INGOT_OP_TEST("op/normalize/by_norm") {
          {1 / std::sqrt(6.0), 2 / std::sqrt(14.0), 3 / std::sqrt(10.0)}, 1e-6);
 }
 
+INGOT_OP_TEST("op/reduce/log_sum_exp_keeps_tiny_terms") {
+  expect_close(call("reduce_log_sum_exp", {floats({-30, 0, -30})}),
+               floats(Shape{}, {2 * std::exp(-30.0)}), 1e-6);
+}
+
+INGOT_OP_TEST("op/normalization/mean_variance_norm") {
+  // The variance of the first row is too large for its type.
+  const Var x = tensor(DType::Float16, {2, 2}, {-1000, 3000, 5, 5});
+  expect(call("mean_variance_norm", {x}, {{"axes", 1}}), {-1, 1, 0, 0});
+  expect(call("mean_variance_norm", {floats({1, 3})}, {{"epsilon", 1}}), {-0.5, 0.5});
+}
+
 }  // namespace
 }  // namespace ingot::testing

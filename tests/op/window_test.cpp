@@ -222,5 +222,9 @@ INGOT_OP_TEST("op/pool/global") {
   expect_tensor(_MaxPool(counting({1, 2, 2, 2}, NHWC), {-1, -1}), {1, 1, 1, 2}, {6, 7});
 }
 
+INGOT_OP_TEST("op/pool/global_lp_pool") {
+  expect_tensor(call("global_lp_pool", {floats({1, 2, 2}, {3, -4, 0, 1})}), {1, 2, 1}, {5, 1});
+}
+
 }  // namespace
 }  // namespace ingot::testing
