@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "expr/ops/gguf.h"
+
 namespace ingot::onnx::adapt {
 namespace {
 
@@ -17,14 +19,72 @@ DType stash_type(const NodeCall& call) {
   return type;
 }
 
+// The first element of an input that is a weight or a `Constant`.
+std::optional<double> known_number(const NodeCall& call, size_t input) {
+  const std::optional<Tensor> known = call.constant_input(input);
+  if (!known || known->type.size() == 0) return std::nullopt;
+  return known->to_vector<double>()[0];
+}
+
+// Normalises by the batch's own statistics. The later outputs are the stored mean and variance
+// moved towards those, and then, before opset 14, those themselves.
+void use_batch_statistics(NodeCall& call) {
+  const ValueId by_channel =
+      call.call("move_axis", {call.input(0)}, {{"source", 1}, {"destination", 0}});
+  const ValueId rows = call.call("flatten", {call.call("widen", {by_channel})});
+  const ValueId mean = call.call("reduce_mean", {rows}, {{"axes", 1}});
+  const ValueId variance = call.call("reduce_variance", {rows}, {{"axes", 1}});
+  const double momentum = call.get<double>("momentum", 0.9);
+  const auto share = [&](ValueId x, double part) {
+    return call.call("multiply", {call.call("cast_like", {x, mean}), call.scalar(part, mean)});
+  };
+  call.inputs.resize(5, kAbsent);
+  for (const size_t i : {0, 1}) {
+    const ValueId current = i == 0 ? mean : variance;
+    const ValueId stored = std::exchange(call.inputs[3 + i], current);
+    const ValueId moved = call.call("add", {share(stored, momentum), share(current, 1 - momentum)});
+    call.define({call.output(1 + i)}, "cast_like", {moved, stored});
+    call.define({call.output(3 + i)}, "cast_like", {current, stored});
+  }
+  call.outputs.resize(1, kAbsent);
+}
+
+// Has the node's op work on `x` in place of its first input, and gives the result that input's
+// shape.
+void work_on_reshaped(NodeCall& call, std::string_view op, ValueId x) {
+  const ValueId shape = call.call("shape_of", {std::exchange(call.inputs[0], x)});
+  call.inputs = {call.call(op, call.inputs, std::exchange(call.attributes, {})), shape};
+  call.op = "reshape";
+  call.attributes = {{"allowzero", 1}};
+}
+
 }  // namespace
 
-// Before opset 14, only the extra outputs tell that a node is in training mode. With `spatial=0`
-// the statistics are either vectors, which makes no difference, or refused by the op.
+// ONNX swapped the output modes 1 and 2 without a new opset. Mode 1 now means "after the soft cap",
+// so a node that asks for it with no cap was written when it meant "after the mask".
+void attention_23(NodeCall& call) {
+  for (Attribute& attribute : call.attributes) {
+    const bool is_mode_1 =
+        attribute.name == "scores_stage" && attribute.value == Attribute::Value(int64_t{1});
+    if (is_mode_1 && call.get<double>("softcap", 0) == 0) attribute.value = int64_t{2};
+  }
+  typed(call);
+}
+
+// Before opset 14, only the extra outputs tell that a node is in training mode.
 void batch_norm(NodeCall& call) {
   const auto& outputs = call.node().outputs;
   const auto named = std::ranges::count_if(outputs, [](auto name) { return !name.empty(); });
-  if (named > 1 || call.get<int64_t>("training_mode", 0) != 0) throw Unsupported("training mode");
+  // Some exporters write `spatial=0` with one statistic for each channel, which changes nothing.
+  const std::optional<Tensor> scale = call.constant_input(1);
+  const bool per_element =
+      call.get<int64_t>("spatial", 1) == 0 && (!scale || scale->type.shape.size() > 1);
+  if (named > 1 || call.get<int64_t>("training_mode", 0) != 0) {
+    if (per_element) throw Unsupported("training mode with statistics for each element");
+    use_batch_statistics(call);
+  } else if (per_element && !call.inputs.empty()) {
+    work_on_reshaped(call, "batch_norm", call.call("flatten", {call.input(0)}));
+  }
 }
 
 void bit_shift(NodeCall& call) {
@@ -44,18 +104,28 @@ void constant_of_shape(NodeCall& call) {
   call.inputs = {call.constant(fill), call.input(0)};
 }
 
+void cross_entropy(NodeCall& call) {
+  const ValueId log_probabilities = call.call("log_softmax", {call.input(0)}, {{"axis", 1}});
+  call.define({call.output(1)}, "identity", {log_probabilities});
+  call.inputs = {log_probabilities, call.input(1), call.input(2)};
+  call.outputs.resize(1, kAbsent);
+}
+
+void dequantize_packed(NodeCall& call) {
+  if (!is_packed_format(call.get<std::string>("format", ""))) throw Unsupported("this format");
+  typed(call);
+}
+
 void dropout(NodeCall& call) {
-  if (call.input(2) != kAbsent) {
-    const std::optional<Tensor> training = call.constant_input(2);
-    if (!training || training->to_vector<double>() != std::vector{0.0}) {
-      throw Unsupported("training mode");
-    }
+  const bool drops = call.input(1) == kAbsent || known_number(call, 1).value_or(0) != 0;
+  if (drops && known_number(call, 2).value_or(0) != 0) {
+    throw Unsupported("training mode, which is random");
   }
   if (call.output(1) != kAbsent) {
-    call.define({call.output(1)}, "ones", {call.call("shape_of", {call.input(0)})},
+    call.define({call.output(1)}, "ones",
+                {call.call("shape_of", {call.call(call.op, call.inputs)})},
                 {{"dtype", DType(DType::Bool)}});
   }
-  call.inputs.resize(1, kAbsent);
   call.outputs.resize(1, kAbsent);
 }
 
@@ -76,19 +146,16 @@ void gated_swish(NodeCall& call) {
   call.inputs = {call.call("multiply", call.inputs), value};
 }
 
-// The rank is not known yet, so the spatial axes are folded as one, and another global pool lends
-// its shape.
-void global_lp_pool(NodeCall& call) {
-  const ValueId x = call.input(0);
-  const auto p = static_cast<double>(call.get<int64_t>("p", 2));
-  const auto power = [&](ValueId base, double exponent) {
-    return call.call("pow", {base, call.constant(scalar_tensor(exponent, DType::Float64))});
-  };
-  const ValueId rows = call.call("flatten", {call.call("abs", {x})}, {{"axis", 2}});
-  const ValueId wide = call.call("cast", {rows}, {{"dtype", DType(DType::Float64)}});
-  const ValueId norms = power(call.call("reduce_sum", {power(wide, p)}, {{"axes", 1}}), 1 / p);
-  call.inputs = {call.call("cast_like", {norms, x}),
-                 call.call("shape_of", {call.call("global_max_pool", {x})})};
+void grid_sample_16(NodeCall& call) {
+  const auto mode = call.get<std::string>("mode", "bilinear");
+  call.attributes.emplace_back("mode", mode.starts_with("bi") ? mode.substr(2) : mode);
+}
+
+void group_norm_18(NodeCall& call) {
+  if (call.inputs.empty()) throw Unsupported("a node without inputs");
+  const std::vector<int64_t> by_group = {0, call.get<int64_t>("num_groups", 1), -1};
+  work_on_reshaped(call, "instance_norm",
+                   call.call("reshape", {call.input(0)}, {{"shape", by_group}}));
 }
 
 void layer_norm(NodeCall& call) {
@@ -103,14 +170,37 @@ void layer_norm(NodeCall& call) {
   call.outputs.resize(1, kAbsent);
 }
 
-void mean_variance_norm(NodeCall& call) {
-  const ValueId x = call.input(0);
-  const Attributes over = {{"axes", call.get<std::vector<int64_t>>("axes", {0, 2, 3})},
-                           {"keepdims", 1}};
-  const ValueId centred = call.call("subtract", {x, call.call("reduce_mean", {x}, over)});
-  const ValueId deviation = call.call("sqrt", {call.call("reduce_variance", {x}, over)});
-  const ValueId epsilon = call.scalar(call.get<double>("epsilon", 1e-9), x);
-  call.inputs = {centred, call.call("add", {deviation, epsilon})};
+// The op gates and corrects according to the inputs that it is given.
+void linear_attention(NodeCall& call) {
+  const char* const rules[2][2] = {{"linear", "delta"}, {"gated", "gated_delta"}};
+  const char* const implied = rules[call.input(4) != kAbsent][call.input(5) != kAbsent];
+  if (call.get<std::string>("update_rule", "gated_delta") != implied) {
+    throw Unsupported("an update_rule that does not fit its decay and beta inputs");
+  }
+  if (call.output(2) != kAbsent) call.attributes.emplace_back("keep_states", 1);
+}
+
+// A log-softmax that is spelt out takes the logarithm of a sum that is often just over 1. Rounding
+// that sum would lose the likeliest class's log-probability.
+void log(NodeCall& call) {
+  const auto* const total = call.find_call("reduce_sum", call.input(0));
+  const auto* const terms = total ? call.find_call("exp", total->inputs[0]) : nullptr;
+  const auto* const shifted = terms ? call.find_call("subtract", terms->inputs[0]) : nullptr;
+  const auto* const peak = shifted ? call.find_call("reduce_max", shifted->inputs.back()) : nullptr;
+  if (peak == nullptr || peak->inputs[0] != shifted->inputs[0]) return;
+  call.op = "reduce_log_sum_exp";
+  call.attributes = total->attributes;
+  call.inputs = total->inputs;
+  call.inputs[0] = terms->inputs[0];
+}
+
+void max_pool(NodeCall& call) {
+  if (call.output(1) != kAbsent) {
+    Attributes window = call.attributes;
+    window.emplace_back("storage_order", call.get<int64_t>("storage_order", 0));
+    call.define({call.output(1)}, "max_pool_indices", call.inputs, std::move(window));
+  }
+  call.outputs.resize(1, kAbsent);
 }
 
 void mod(NodeCall& call) {
@@ -137,17 +227,25 @@ void split(NodeCall& call) {
 
 void stashed(NodeCall& call) { stash_type(call); }
 
-void swish(NodeCall& call) {
+void swish(NodeCall& call) { swish_by(call, call.get<double>("alpha", 1)); }
+
+void swish_by(NodeCall& call, double alpha) {
   const ValueId x = call.input(0);
-  const ValueId scaled = call.call("multiply", {x, call.scalar(call.get<double>("alpha", 1), x)});
-  call.inputs = {x, call.call("sigmoid", {scaled})};
+  call.inputs = {x, call.call("sigmoid", {call.call("multiply", {x, call.scalar(alpha, x)})})};
 }
 
 void typed(NodeCall& call) {
+  const auto type_number = [](const Attribute& attribute) {
+    const bool is_type = attribute.name.ends_with("dtype") || attribute.name == "precision";
+    return is_type ? std::get_if<int64_t>(&attribute.value) : nullptr;
+  };
+  // Zero is ONNX's undefined type, which leaves the choice to the op.
+  std::erase_if(call.attributes, [&](const Attribute& attribute) {
+    return type_number(attribute) != nullptr && *type_number(attribute) == 0;
+  });
   for (Attribute& attribute : call.attributes) {
-    const int64_t* const number = std::get_if<int64_t>(&attribute.value);
-    if (attribute.name == "dtype" && number != nullptr)
-      attribute = {"dtype", element_type(*number)};
+    if (const int64_t* number = type_number(attribute))
+      attribute = {attribute.name, element_type(*number)};
   }
 }
 

@@ -154,15 +154,60 @@ void read_batched_scan(NodeCall& call, SubgraphReader read_subgraph) {
                           std::move(sample)));
 }
 
+// What the node's subgraph called `name`, if it has one, makes of `x`. It runs as a branch that is
+// always taken.
+ValueId modified(NodeCall& call, std::string_view name, ValueId x, SubgraphReader read_subgraph) {
+  if (call.find(name) == nullptr) return x;
+  Subgraph body = read_body(call, name, 1, 1, read_subgraph);
+  body.captured.insert(body.captured.begin(), x);
+  const ValueId result = call.new_value();
+  Statement branch =
+      start(Statement::kIf, {call.constant(scalar_tensor(1, DType::Bool))}, {result});
+  attach(branch, body);
+  attach(branch, std::move(body));
+  call.add(std::move(branch));
+  return result;
+}
+
+void read_flex_attention(NodeCall& call, SubgraphReader read_subgraph) {
+  require_inputs(call, 0, 3);
+  ValueIds wide;
+  for (size_t i = 0; i < 3; ++i) wide.push_back(call.call("widen", {call.input(i)}));
+  Attributes scale;
+  if (call.find("scale") != nullptr) scale.emplace_back("scale", call.get<double>("scale", 1));
+  ValueId scores = call.new_value();
+  call.define({kAbsent, kAbsent, kAbsent, scores}, "attention", wide, scale);
+  if (const auto precision = call.get<int64_t>("softmax_precision", 0); precision != 0) {
+    scores = call.call("cast", {scores}, {{"dtype", element_type(precision)}});
+  }
+  scores = modified(call, "score_mod", scores, read_subgraph);
+  const ValueId weights = modified(call, "prob_mod", call.call("softmax", {scores}), read_subgraph);
+
+  // The query heads that share a value head become more rows of one product.
+  const auto reshaped = [&](ValueId x, const ValueIds& extents) {
+    return call.call("reshape", {x, call.call("concat", extents)});
+  };
+  const auto extents = [&](ValueId x, int first, int end) {
+    return call.call("shape_of", {x}, {{"start", first}, {"end", end}});
+  };
+  const ValueId rest = call.constant(Tensor::of<int64_t>({1}, {-1}));
+  const ValueId grouped = reshaped(call.call("cast_like", {weights, wide[2]}),
+                                   {extents(wide[2], 0, 2), rest, extents(weights, 3, 4)});
+  const ValueId y =
+      reshaped(call.call("matmul", {grouped, wide[2]}), {extents(weights, 0, 3), rest});
+  call.define({call.output(0)}, "cast_like", {y, call.input(0)});
+}
+
 }  // namespace
 
-bool read_control_flow(NodeCall& call, int64_t opset, SubgraphReader read_subgraph) {
-  const std::string_view type = call.node().op_type;
-  const auto read = type == "If"     ? read_if
-                    : type == "Loop" ? read_loop
-                    : type != "Scan" ? nullptr
-                    : opset < 9      ? read_batched_scan
-                                     : read_scan;
+bool read_control_flow(NodeCall& call, std::string_view type, int64_t opset,
+                       SubgraphReader read_subgraph) {
+  const auto read = type == "If"             ? read_if
+                    : type == "Loop"         ? read_loop
+                    : type == kFlexAttention ? read_flex_attention
+                    : type != "Scan"         ? nullptr
+                    : opset < 9              ? read_batched_scan
+                                             : read_scan;
   if (read != nullptr) read(call, read_subgraph);
   return read != nullptr;
 }

@@ -15,7 +15,11 @@ struct Subgraph {
 
 using SubgraphReader = absl::FunctionRef<Subgraph(const GraphProto&)>;
 
-/// Adds the statements of an `If`, a `Loop` or a `Scan`. False for any other node.
-bool read_control_flow(NodeCall& call, int64_t opset, SubgraphReader read_subgraph);
+inline constexpr std::string_view kFlexAttention = "ai.onnx.preview.FlexAttention";
+
+/// Adds the statements of a node with subgraphs: an `If`, a `Loop`, a `Scan` or a `FlexAttention`.
+/// False for any other. `type` includes the node's domain.
+bool read_control_flow(NodeCall& call, std::string_view type, int64_t opset,
+                       SubgraphReader read_subgraph);
 
 }  // namespace ingot::onnx

@@ -1,5 +1,6 @@
 #include "formats/onnx/node.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace ingot::onnx {
@@ -19,6 +20,15 @@ ValueId NodeCall::output(size_t index) const {
 std::optional<Tensor> NodeCall::constant_input(size_t index) const {
   const Tensor* tensor = program_.find_constant(input(index));
   return tensor != nullptr ? std::optional(*tensor) : std::nullopt;
+}
+
+const Program::Statement* NodeCall::find_call(std::string_view name, ValueId result) const {
+  const auto& statements = program_.statements;
+  const auto found = std::find_if(statements.rbegin(), statements.rend(), [&](const auto& earlier) {
+    return std::ranges::count(earlier.outputs, result) > 0;
+  });
+  const bool fits = found != statements.rend() && found->op != nullptr && found->op->name == name;
+  return fits && !found->inputs.empty() ? &*found : nullptr;
 }
 
 const AttributeProto* NodeCall::find(std::string_view name) const {

@@ -40,6 +40,10 @@ class NodeCall {
   /// The contents of an input that is a weight or a `Constant`.
   std::optional<Tensor> constant_input(size_t index) const;
 
+  /// The call that gives `result`, if it is of the op `name` and has inputs. Adding to the program
+  /// invalidates it.
+  const Program::Statement* find_call(std::string_view name, ValueId result) const;
+
   /// The node's own attribute of that name, or null.
   const AttributeProto* find(std::string_view name) const;
   /// The node's own attribute, which is an error if it is of another kind.

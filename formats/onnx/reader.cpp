@@ -229,9 +229,9 @@ class GraphReader {
     if (function != state_.model.functions.end()) return inline_function(function->second, call);
     const int64_t opset = opset_of(node.domain);
     const auto read = [&](const GraphProto& graph) { return read_subgraph(graph); };
-    if (node.domain.empty() && read_control_flow(call, opset, read)) return;
-
     const std::string name = text(node.domain, node.domain.empty() ? "" : ".", node.op_type);
+    if (read_control_flow(call, name, opset, read)) return;
+
     const Op* custom = find_custom_op(name);
     if (custom == nullptr) custom = find_custom_op(node.op_type);
     const Rule* rule = nullptr;

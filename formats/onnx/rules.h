@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "formats/onnx/node.h"
 
@@ -23,6 +25,10 @@ struct Rule {
   Attributes defaults = {};
   void (*adapt)(NodeCall&) = nullptr;
 };
+
+/// Each op that loads, sorted, with the first opset in which it does. An op of another domain than
+/// ONNX's own is named as `domain.OpType`, here and in `find_rule`.
+std::vector<std::pair<std::string_view, int64_t>> supported_ops();
 
 /// Throws `Unsupported` if there is none.
 const Rule& find_rule(std::string_view op_type, int64_t opset);

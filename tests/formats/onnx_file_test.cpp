@@ -119,12 +119,12 @@ INGOT_TEST("formats/onnx/file/one_error_lists_all_that_is_unsupported") {
   model.node("Relu", {"b"}, {"c"}, {}, bytes_field(7, "com.example"));
   model.node("Relu", {"c"}, {"d"}, {{"slope", 2}});
   model.node("Add", {"d", "packed"}, {"e"});
-  model.node("MaxPool", {"e"}, {"y", "where"}, {{"kernel_shape", {2, 2}}});
+  model.node("AveragePool", {"e"}, {"y", "where"}, {{"kernel_shape", {2, 2}}});
   expect_error(
       [&] { model.load(); },
       {"Frobnicate(level=3, style=\"bold\"), at \"first\" and 1 more", "com.example.Relu()",
        "Relu(slope=2), for the attribute slope", "Add(), for the type int4",
-       "MaxPool(kernel_shape=[2", "its output number 1", "the type string, at \"text\""});
+       "AveragePool(kernel_shape=[2", "its output number 1", "the type string, at \"text\""});
 }
 
 INGOT_TEST("formats/onnx/file/other_files_are_named") {

@@ -118,20 +118,69 @@ INGOT_OP_TEST("formats/onnx/opset/batch_norm") {
   const Attributes old = {{"epsilon", 1.0}, {"momentum", 0.5}, {"spatial", 1}};
   expect(run_node(7, "BatchNormalization", x, old, statistics), {3, 2}, 1e-6);
   expect(run_node(15, "BatchNormalization", x, {{"epsilon", 1.0}}, statistics), {3, 2}, 1e-6);
-  expect_error(
-      [&] {
-        run_node(15, "BatchNormalization", x, {{"training_mode", 1}}, statistics);
-      },
-      {"BatchNormalization(training_mode=1)", "training mode"});
 
-  // Statistics for each element must not be read as statistics for each channel.
-  const std::vector<std::string> each(4, floats("", {2, 2}, {1, 2, 3, 4}));
-  const Var square = tensor<float>({1, 2, 2}, {1, 2, 3, 4});
-  expect_error(
-      [&] {
-        run_node(7, "BatchNormalization", square, {{"spatial", 0}}, each);
-      },
-      {"batch_norm", "[2,2]"});
+  const std::string zeros = floats("", {2, 2}, {0, 0, 0, 0});
+  const std::string each = floats("", {2, 2}, {1, 4, 16, 64});
+  const Var square = tensor<float>({1, 2, 2}, {1, 1, 1, 1});
+  const Var y = run_node(7, "BatchNormalization", square, {{"spatial", 0}, {"epsilon", 0.0}},
+                         {each, zeros, zeros, each});
+  expect(y, {1, 2, 4, 8});
+  expect_shape(y, {1, 2, 2});
+
+  const std::vector<std::string> lone(4, floats("", {1}, {4}));
+  expect(run_node(15, "BatchNormalization", tensor<float>({2}, {4, 5}), {{"epsilon", 0.0}}, lone),
+         {4, 6});
+}
+
+INGOT_OP_TEST("formats/onnx/opset/batch_norm_in_training_mode") {
+  for (const int64_t opset : {9, 15}) {
+    Attributes attributes = {{"epsilon", 0.0}, {"momentum", 0.75}};
+    if (opset >= 14) attributes.emplace_back("training_mode", 1);
+    Model model(opset);
+    model.input("x").weight(floats("two", {1}, {2})).output("y").output("mean").output("variance");
+    model.node("BatchNormalization", {"x", "two", "two", "two", "two"}, {"y", "mean", "variance"},
+               attributes);
+    const std::vector<Var> results = model.load()({tensor<float>({2, 1}, {2, 10})});
+    expect(results[0], {0, 4});
+    expect(results[1], {3});
+    expect(results[2], {5.5});
+  }
+}
+
+INGOT_OP_TEST("formats/onnx/opset/group_norm_scales_groups_before_21") {
+  const Var x = tensor<float>({1, 4, 1}, {0, 2, 5, 1});
+  const Attributes halves = {{"num_groups", 2}, {"epsilon", 0.0}};
+  expect(run_node(18, "GroupNormalization", x, halves,
+                  {floats("", {2}, {1, 2}), floats("", {2}, {0, 10})}),
+         {-1, 1, 12, 8});
+}
+
+INGOT_OP_TEST("formats/onnx/opset/defaults_that_changed") {
+  const Var line = tensor<float>({1, 1, 1, 4}, {0, 1, 2, 3});
+  const std::vector<std::string> region = {floats("", {1, 4}, {1, 0, 3, 1}), int64s("", {0})};
+  expect(run_node(10, "RoiAlign", line, {}, region), {2});
+  expect(run_node(16, "RoiAlign", line, {}, region), {1.5});
+  const std::string centre = floats("", {1, 1, 1, 2}, {0, 0});
+  expect(run_node(16, "GridSample", line, {{"mode", "bilinear"}}, {centre}), {1.5});
+
+  const Var signal = tensor<float>({1, 2, 1, 1}, {1, 2});
+  expect(run_node(17, "DFT", signal), {3, 0, -1, 0}, 1e-6);
+  expect(run_node(20, "DFT", signal), {1, 0, 2, 0}, 1e-6);
+  expect(run_node(17, "HammingWindow", tensor<int64_t>({}, {2})), {4. / 46, 1}, 1e-7);
+  expect(run_node(29, "HammingWindow", tensor<int64_t>({}, {2})), {0.08, 1}, 1e-7);
+
+  // A mask of one key broadcasts in opset 23, and from 24 on hides the other keys.
+  const Var query = tensor<float>({1, 1, 1, 1}, {0});
+  const std::string pair = floats("", {1, 1, 2, 1}, {2, 4});
+  expect(run_node(23, "Attention", query, {}, {pair, pair, floats("", {1}, {0})}), {3});
+  expect(run_node(24, "Attention", query, {}, {pair, pair, floats("", {1}, {0})}), {2});
+}
+
+INGOT_OP_TEST("formats/onnx/opset/old_scatter_and_top_k") {
+  const Var x = tensor<float>({3}, {1, 3, 2});
+  expect(run_node(9, "TopK", x, {{"k", 2}}), {3, 2});
+  expect(run_node(10, "TopK", x, {}, {int64s("", {1})}), {3});
+  expect(run_node(9, "Scatter", x, {}, {int64s("", {1}), floats("", {1}, {7})}), {1, 7, 2});
 }
 
 INGOT_OP_TEST("formats/onnx/opset/dropout") {
@@ -147,6 +196,7 @@ INGOT_OP_TEST("formats/onnx/opset/dropout") {
 
   const auto flag = [](int value) { return tensor_proto("", kBool, {}, packed_field(5, {value})); };
   expect(run_node(12, "Dropout", x, {}, {scalar(0.5), flag(0)}), {3, 4});
+  expect(run_node(12, "Dropout", x, {}, {scalar(0), flag(1)}), {3, 4});
   expect_error([&] { run_node(12, "Dropout", x, {}, {scalar(0.5), flag(1)}); }, {"training mode"});
 }
 
