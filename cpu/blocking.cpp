@@ -17,6 +17,7 @@ constexpr double kStepCost = 5;
 constexpr double kTranscendentalCost = 50;
 constexpr double kPartialChunkCost = 15;
 constexpr double kRowCopyCost = 14;
+constexpr double kOffsetCost = 2;
 constexpr double kRowFoldCost = 8;
 constexpr double kBlockCost = 60;
 constexpr double kCacheMissCost = 1.5;
@@ -82,7 +83,7 @@ class CostModel {
     // Copies cost by the element, less those that all rows of a block share.
     double each_point = 0;
     double each_column = 0;
-    bool transposes = false;
+    bool wants_rows = false;
     for (const Traffic& traffic : traffic_) {
       const int64_t across = along(traffic.strides, column);
       const int64_t down = along(traffic.strides, row);
@@ -94,7 +95,11 @@ class CostModel {
       const bool is_transposed = !in_runs && std::abs(down) == 1;
       const bool is_shuffle =
           across > 1 && across <= 4 && (!traffic.is_store || (down == 1 && height == across));
-      const double element = gathers         ? 3
+      // Most of a gather's cost is in its offsets, which the rows of a block may share.
+      const bool shares_offsets = gathers && !gathers_rows && down != 0;
+      each_column += shares_offsets ? kOffsetCost : 0;
+      wants_rows |= shares_offsets;
+      const double element = gathers         ? 1 + (shares_offsets ? 0 : kOffsetCost)
                              : in_runs       ? 0.1
                              : is_shuffle    ? 0.25
                              : is_transposed ? 0.6
@@ -102,7 +107,7 @@ class CostModel {
       const double cost =
           element + kRowCopyCost * (gathers_rows ? 3 : 1) / static_cast<double>(width);
       (down == 0 && !gathers_rows && height > 1 ? each_column : each_point) += cost;
-      transposes |= !in_runs && down != 0 && std::abs(down) < std::abs(across);
+      wants_rows |= !in_runs && down != 0 && std::abs(down) < std::abs(across);
       const int64_t nearest =
           std::min(std::abs(across), down != 0 ? std::abs(down) : std::abs(across));
       if (nearest > 8) each_point += down == 0 ? 0 : kCacheMissCost;
@@ -110,7 +115,7 @@ class CostModel {
 
     Blocking blocking{.flattened = flattened};
     const int64_t points = flattened ? kFlattenedBlockPoints : kBlockPoints;
-    const int64_t least_rows = transposes ? std::min(height, kTransposedRows) : 1;
+    const int64_t least_rows = wants_rows ? std::min(height, kTransposedRows) : 1;
     // The copies of several operands that all rows share have to fit the first cache together.
     const int64_t room = each_column > 0 ? points / 4 : points / least_rows;
     const int64_t most_columns =
