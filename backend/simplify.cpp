@@ -45,10 +45,12 @@ class Simplifier {
     }
     for (const NodeId output : source_.outputs) {
       NodeId id = renamed_[output];
-      // A reshape has the same bytes, and a reduction cannot take it on as its own stage would.
+      // A reshape has the same bytes, and a reduction or a routine cannot take it on as a loop
+      // would.
       if (const Node& node = graph_[id]; node.prim == Prim::View && node.view().is_contiguous()) {
         const Node& base = graph_[node.operands[0]];
-        if (base.prim == Prim::Reduce && base.type.size() == node.type.size())
+        if ((base.prim == Prim::Reduce || base.prim == Prim::Result) &&
+            base.type.size() == node.type.size())
           id = node.operands[0];
       }
       if (graph_[id].is_leaf() || !taken.insert(id).second) {
