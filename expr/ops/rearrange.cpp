@@ -1,10 +1,28 @@
 #include <algorithm>
+#include <cstring>
 
 #include "expr/ops/shaping.h"
 #include "expr/ops/table.h"
 
 namespace ingot {
 namespace {
+
+// Up to this many shifted terms fuse into one loop. More go through a padded copy.
+constexpr int64_t kMostTerms = 4;
+
+// Sums over axis 1, with its slice `r` moved on by `r` places along axis 4, which grows to fit.
+Value add_shifted(const Value& x) {
+  const int64_t last = x.dim(1) - 1;
+  if (last < kMostTerms) {
+    Value total = pad_axis(slice(x, 1, 0, 1), 4, 0, last);
+    for (int64_t r = 1; r <= last; ++r) total = total + pad_axis(slice(x, 1, r, 1), 4, r, last - r);
+    return total;
+  }
+  const Value padded = pad_axis(x, 4, last, last);
+  Strided skewed = Strided::dense(padded.shape()).sliced(4, last, x.dim(4) + last);
+  skewed.strides[1] -= skewed.strides[4];
+  return sum(view(padded, skewed), {1});
+}
 
 // From [outer, taps, middle, blocks, inner] to [outer, middle, places, inner], where tap `t` of
 // block `b` adds to place `t * dilation + b * stride`. Cut into runs of `stride` places, a block
@@ -15,13 +33,8 @@ Value overlap_add(Value x, int64_t stride, int64_t dilation) {
   const int64_t runs = ceil_div((x.dim(1) - 1) * dilation + 1, stride);
   x = pad_axis(insert_axis(x, 2), 2, 0, dilation - 1);
   x = fit_axis(reshape(x, joined({outer, x.dim(1) * dilation}, rest)), 1, runs * stride);
-  x = pad_axis(reshape(x, joined({outer, runs, stride}, rest)), 4, runs - 1, runs - 1);
-
-  const int64_t result_runs = rest[1] + runs - 1;
-  Strided skewed = Strided::dense(x.shape()).sliced(4, runs - 1, result_runs);
-  skewed.strides[1] -= skewed.strides[4];
-  return reshape(sum(view(x, skewed.permuted({0, 1, 3, 4, 2, 5})), {1}),
-                 {outer, rest[0], result_runs * stride, rest[2]});
+  const Value total = add_shifted(reshape(x, joined({outer, runs, stride}, rest)));
+  return reshape(move_axis(total, 2, 4), {outer, rest[0], total.dim(4) * stride, rest[2]});
 }
 
 Value col2im(const OpCall& call) {
@@ -58,24 +71,34 @@ Value col2im(const OpCall& call) {
 }
 
 Value reverse_sequence(const OpCall& call) {
-  const Value x = call[0];
   const std::vector<int> axes =
-      normalize_axes({call.integer("batch_axis"), call.integer("time_axis")}, x.rank());
-  const int time_axis = axes[1];
+      normalize_axes({call.integer("batch_axis"), call.integer("time_axis")}, call[0].rank());
+  const int64_t batch = call[0].dim(axes[0]);
+  const int64_t steps = call[0].dim(axes[1]);
   require_integer("lengths", call[1]);
-  require_shape("lengths", call[1], {x.dim(axes[0])});
+  require_shape("lengths", call[1], {batch});
 
-  const int64_t steps = x.dim(time_axis);
-  const Value given = cast(call[1], DType::Int64);
-  // A negative length becomes one that is too long, so that the gather reports it.
-  const Value checked = at_most(select(below(given, 0), steps - given, given), INT32_MAX);
-  const DType dtype = index_type(steps + 1);
-  const Value length = along_axis(cast(checked, dtype), axes[0], x.rank());
-  const Value step = along_axis(iota(call.trace(), steps, dtype), time_axis, x.rank());
-  std::vector<int> other_axes = axis_range(0, x.rank());
-  std::erase(other_axes, time_axis);
-  return gather(x, {time_axis}, {select(map(Fn::Less, {step, length}), (length - 1) - step, step)},
-                x.shape(), other_axes);
+  // With those two axes first, in the order that they have, each step is one row of bytes.
+  const auto [outer, inner] = std::minmax(axes[0], axes[1]);
+  const Value x = move_axis(move_axis(call[0], outer, 0), inner, 1);
+  const int64_t row = element_count(extents_from(x, 2)) * x.dtype().bytes();
+  const int64_t batch_stride = (axes[0] == outer ? steps : 1) * row;
+  const int64_t step_stride = (axes[0] == outer ? 1 : batch) * row;
+  const auto run = [=](const HostCall& host) {
+    for (int64_t sequence = 0; sequence < batch; ++sequence) {
+      const int64_t length = host.operand<int64_t>(1)[sequence];
+      if (length < 0 || length > steps) fail("the length ", length, " is not from 0 to ", steps);
+      const std::byte* from = host.operand(0) + sequence * batch_stride;
+      std::byte* to = host.result(0) + sequence * batch_stride;
+      for (int64_t step = 0; step < steps; ++step) {
+        const int64_t source = step < length ? length - 1 - step : step;
+        std::memcpy(to + step * step_stride, from + source * step_stride, row);
+      }
+    }
+  };
+  const Value y = host_kernel(call.trace(), "reverse_sequence", {x, cast(call[1], DType::Int64)},
+                              {x.type()}, run)[0];
+  return move_axis(move_axis(y, 1, inner), 0, outer);
 }
 
 Value center_crop_pad(const OpCall& call) {

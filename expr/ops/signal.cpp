@@ -43,7 +43,8 @@ struct Transform {
       std::reverse(data + 1, data + length);
       for (int64_t k = 0; k < length; ++k) data[k] /= static_cast<double>(length);
     }
-    if (gives_reals()) std::transform(data, data + length, reals, [](Complex z) { return z.real(); });
+    if (gives_reals())
+      std::transform(data, data + length, reals, [](Complex z) { return z.real(); });
     convert(count_out() * parts_out(), DType::Float64,
             gives_reals() ? static_cast<void*>(reals) : data, dtype, to);
   }
@@ -65,7 +66,8 @@ Value fourier(Value x, Transform transform) {
     const int threads =
         cpu::threads_for(40.0 * static_cast<double>(rows * transform.length), settings.threads);
     const int64_t bytes_in = transform.count_in() * transform.parts_in * transform.dtype.bytes();
-    const int64_t bytes_out = transform.count_out() * transform.parts_out() * transform.dtype.bytes();
+    const int64_t bytes_out =
+        transform.count_out() * transform.parts_out() * transform.dtype.bytes();
     return [=](std::span<const void* const> operands, std::span<void* const> results) {
       const HostCall host{operands, results};
       cpu::parallel_for(rows, threads, [&](int64_t row) {
@@ -80,15 +82,16 @@ Value fourier(Value x, Transform transform) {
 void require_signal(const Value& x) {
   require_float("input", x);
   if (x.rank() < 2 || (x.dim(-1) != 1 && x.dim(-1) != 2)) {
-    fail("input is ", to_string(x), " but needs a last axis of 1 (real) or 2 (complex) after others");
+    fail("input is ", to_string(x),
+         " but needs a last axis of 1 (real) or 2 (complex) after others");
   }
 }
 
 Value dft(const OpCall& call) {
   const Value x = call[0];
   require_signal(x);
-  const int axis =
-      normalize_axis(call[2] ? read_count("axis", call[2], -x.rank()) : call.integer("axis"), x.rank());
+  const int axis = normalize_axis(
+      call[2] ? read_count("axis", call[2], -x.rank()) : call.integer("axis"), x.rank());
   if (axis == x.rank() - 1) fail("the last axis holds the real and imaginary parts");
   Transform transform{x.dim(axis), call.flag("inverse"), call.flag("onesided")};
   if (transform.gives_reals()) transform.length = 2 * (x.dim(axis) - 1);
@@ -102,8 +105,9 @@ Value stft(const OpCall& call) {
   require_signal(x);
   require_rank("input", x, 3);
   const Value window = call[2];
-  const int64_t length =
-      call[3] ? read_count("frame_length", call[3], 1) : window ? window.size() : x.dim(1);
+  const int64_t length = call[3]  ? read_count("frame_length", call[3], 1)
+                         : window ? window.size()
+                                  : x.dim(1);
   if (length > x.dim(1)) fail("a frame of ", length, " is longer than the signal, ", to_string(x));
   const int64_t step = std::min(read_count("frame_step", call[1], 1), x.dim(1) + 1);
 
@@ -123,8 +127,8 @@ Value cosine_window(const OpCall& call, std::initializer_list<double> terms) {
   const int64_t size = read_count("size", call[0], 0);
   const int64_t period = call.flag("periodic") ? size : size - 1;
   if (period == 0) return filled(call.trace(), 1, call.dtype("dtype"), {size});
-  const Value angle =
-      cast(iota(call.trace(), size, DType::Int64), DType::Float64) * (2 * std::numbers::pi) / period;
+  const Value angle = cast(iota(call.trace(), size, DType::Int64), DType::Float64) *
+                      (2 * std::numbers::pi) / period;
   Value total = scalar_like(angle, 0);
   int k = 0;
   for (const double term : terms) total = total + map(Fn::Cos, {angle * k++}) * term;
@@ -148,14 +152,17 @@ Value mel_weight_matrix(const OpCall& call) {
   const Value lowest = mel("lower_hertz", call[3]);
   const Value step = (mel("upper_hertz", call[4]) - lowest) / (bands + 2);
   const Value hertz = map(Fn::Expm1, {counting(bands + 2) * step + lowest}) * 700;
-  const Value corners = map(Fn::Floor, {hertz * (static_cast<double>(length) + 1) / rate});
+  const DType dtype = call.dtype("dtype");
+  const DType real = dtype == DType::Float64 ? dtype : DType(DType::Float32);
+  const Value corners =
+      cast(map(Fn::Floor, {hertz * (static_cast<double>(length) + 1) / rate}), real);
 
-  const Value bin = insert_axis(counting(bins), 1);
   const Value peak = slice(corners, 0, 1, bands);
+  const Value past_peak = insert_axis(cast(counting(bins), real), 1) - peak;
   const Value rise = at_least(peak - slice(corners, 0, 0, bands), 1);
   const Value fall = at_least(slice(corners, 0, 2, bands) - peak, 1);
-  const Value triangle = 1 - map(Fn::Max, {(peak - bin) / rise, (bin - peak) / fall});
-  return cast(at_least(triangle, 0), call.dtype("dtype"));
+  const Value width = select(below(past_peak, 0), rise, fall);
+  return cast(at_least(width - abs(past_peak), 0) / width, dtype);
 }
 
 }  // namespace
@@ -163,8 +170,10 @@ Value mel_weight_matrix(const OpCall& call) {
 OpList signal_ops() {
   return {
       {"dft", "x #length? #axis?", "axis=-2 inverse=0 onesided=0",
-       "The discrete Fourier transform along `axis`, cut or padded to `length`. The last axis holds "
-       "a real part, or both parts. `onesided` gives the first `length / 2 + 1` frequencies, or with "
+       "The discrete Fourier transform along `axis`, cut or padded to `length`. The last axis "
+       "holds "
+       "a real part, or both parts. `onesided` gives the first `length / 2 + 1` frequencies, or "
+       "with "
        "`inverse` takes them and gives reals.",
        dft},
       {"stft", "x #frame_step window? #frame_length?", "onesided=1",
@@ -174,7 +183,9 @@ OpList signal_ops() {
       {"hann_window", "#size", "periodic=1 dtype=float32",
        "`0.5 - 0.5 cos(t)`, where `t` steps by `2π / size`, or by `2π / (size - 1)` if it is not "
        "`periodic`.",
-       [](const OpCall& call) { return cosine_window(call, {0.5, -0.5}); }},
+       [](const OpCall& call) {
+         return cosine_window(call, {0.5, -0.5});
+       }},
       {"hamming_window", "#size", "periodic=1 dtype=float32 alpha=0.54 beta=0.46",
        "`alpha - beta cos(t)`, with `t` as in `hann_window`.",
        [](const OpCall& call) {
@@ -182,7 +193,9 @@ OpList signal_ops() {
        }},
       {"blackman_window", "#size", "periodic=1 dtype=float32",
        "`0.42 - 0.5 cos(t) + 0.08 cos(2t)`, with `t` as in `hann_window`.",
-       [](const OpCall& call) { return cosine_window(call, {0.42, -0.5, 0.08}); }},
+       [](const OpCall& call) {
+         return cosine_window(call, {0.42, -0.5, 0.08});
+       }},
       {"mel_weight_matrix", "#bands #dft_length #sample_rate lower_hertz upper_hertz",
        "dtype=float32",
        "The triangular filters `[dft_length / 2 + 1, bands]` of ONNX's `MelWeightMatrix`.",

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "expr/ops/by_name.h"
+#include "expr/ops/host_work.h"
 #include "expr/ops/shaping.h"
 #include "expr/ops/table.h"
 
@@ -58,11 +58,23 @@ Shape unpooled_shape(const OpCall& call) {
 Value max_unpool(const OpCall& call) {
   const Value x = call[0];
   require_shape("indices", call[1], x.shape());
-  const Shape shape = unpooled_shape(call);
-  const Value zeros = filled(call.trace(), 0, x.dtype(), {element_count(shape)});
-  return reshape(
-      apply_op("scatter_elements", {zeros, reshape(call[1], {x.size()}), reshape(x, {x.size()})}),
-      shape);
+  require_integer("indices", call[1]);
+  const TensorType result{x.dtype(), unpooled_shape(call)};
+  const auto run = [count = x.size(), size = result.size(),
+                    width = x.dtype().bytes()](const HostCall& host) {
+    visit_width(width, [&]<typename T>(T) {
+      T* const to = host.result<T>(0);
+      std::fill_n(to, size, 0);
+      for (int64_t i = 0; i < count; ++i) {
+        const int64_t index = host.operand<int64_t>(1)[i];
+        if (index < 0 || index >= size)
+          fail("index ", index, " is out of range for ", size, " results");
+        to[index] = host.operand<T>(0)[i];
+      }
+    });
+  };
+  return host_kernel(call.trace(), "max_unpool", {x, cast(call[1], DType::Int64)}, {result},
+                     run)[0];
 }
 
 }  // namespace

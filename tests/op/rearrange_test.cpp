@@ -19,7 +19,7 @@ INGOT_OP_TEST("op/rearrange/reverse_sequence") {
         [&] {
           values(call("reverse_sequence", {x, ints({length, 1})}));
         },
-        {"out of range"});
+        {"not from 0 to 3"});
   }
 }
 
@@ -32,7 +32,7 @@ INGOT_OP_TEST("op/rearrange/col2im") {
       call("reshape", {call("eye_like", {floats({6, 6}, {0})})}, {{"shape", {6, 1, 3, 2}}});
   const Var blocks = random_tensor({2, 6, 4, 5});
   for (const int stride : {1, 2, 5}) {
-    Attributes window = {{"strides", {stride, 2}}, {"dilations", {1, 3}}, {"pads", {1, 0, 2, 1}}};
+    Attributes window = {{"strides", {stride, 2}}, {"dilations", {2, 3}}, {"pads", {1, 0, 2, 1}}};
     const Var image = call("conv_transpose", {blocks, ones}, window);
     window.emplace_back("image_shape", Shape{image->shape()[2], image->shape()[3]});
     window.emplace_back("block_shape", Shape{3, 2});

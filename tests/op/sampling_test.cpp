@@ -88,6 +88,11 @@ INGOT_OP_TEST("op/sampling/max_pool_indices_and_unpool") {
          {0, 1, 0, 0, 0, 2, 3, 0, 0, 0, 0, 4});
   expect_shape(call("max_unpool", {pooled, indices}, {{"kernel_shape", 2}, {"strides", 2}}),
                {1, 2, 2, 4});
+  expect_error(
+      [&] {
+        values(call("max_unpool", {pooled, indices}, {{"kernel_shape", 1}}));
+      },
+      {"index 5", "out of range"});
 }
 
 }  // namespace

@@ -37,8 +37,8 @@ CONTRADICTIONS = {
         "Where the formula gives exactly 0, it expects NumPy's rounding error of 1.9e-7, to 1e-7."
     ),
     r"test_attention_4d_causal_fp16_expanded": (
-        "The values come from a Softmax that rounds to float16 at each inner step. The exact result "
-        "of each node, rounded once to its type, is two steps from two of them."
+        "The values come from a Softmax that rounds to float16 at each inner step. Rounding each "
+        "node's exact result once, to its type, misses two of them by two steps."
     ),
 }
 
@@ -138,9 +138,8 @@ def outcomes() -> Outcomes:
         outcome, message = attempt(case, model)
         found[in_scope, outcome].append(f"{case.name}: {' '.join(message.split())[:400]}")
     for (in_scope, outcome), lines in sorted(found.items(), reverse=True):
-        print(
-            f"onnx {onnx.__version__}, {'in' if in_scope else 'out of'} scope: {len(lines)} {outcome}"
-        )
+        scope = "in scope" if in_scope else "out of scope"
+        print(f"onnx {onnx.__version__}, {scope}: {len(lines)} {outcome}")
     return found
 
 
