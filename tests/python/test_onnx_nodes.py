@@ -12,7 +12,7 @@ import ingot.backend
 import numpy as np
 import onnx
 import pytest
-from onnx import TensorProto, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 from onnx.backend.test.case.test_case import TestCase as NodeCase
 from onnx.backend.test.loader import load_model_tests
 from onnx.backend.test.runner import Runner
@@ -163,3 +163,37 @@ def test_nearly_all_in_scope_pass(outcomes: Outcomes) -> None:
     ]
     assert len(passed) > 1000
     assert len(passed) >= LEAST_SHARE * (len(passed) + len(others)), "\n".join(others)
+
+
+def test_every_version_of_every_op_is_known() -> None:
+    """The node tests are mostly of an op's newest form. This offers each form, from opset 7 on."""
+    kinds = onnx.defs.OpSchema.AttrType
+    values: dict[Any, Any] = {kinds.INT: 1, kinds.FLOAT: 1.0, kinds.STRING: ""}
+    values |= {kinds.INTS: [1], kinds.FLOATS: [1.0], kinds.STRINGS: [""]}
+    unknown = []
+    for schema in onnx.defs.get_all_schemas_with_history():
+        name, opset = schema.name, schema.since_version
+        if schema.domain or EXCUSED_OPS.fullmatch(name) or name in ("If", "Loop", "Scan"):
+            continue
+        if opset < 7 and onnx.defs.get_schema(name, 7).since_version != opset:
+            continue
+        attributes: dict[str, Any] = {
+            key: values[attribute.type]
+            for key, attribute in schema.attributes.items()
+            if attribute.type in values and not key.startswith("value_string")
+        }
+        graph = helper.make_graph(
+            [helper.make_node(name, ["x"] * len(schema.inputs), ["y"], **attributes)],
+            name,
+            [helper.make_tensor_value_info("x", TensorProto.FLOAT, None)],
+            [onnx.ValueInfoProto(name="y")],
+        )
+        try:
+            ingot.backend.prepare(
+                helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)])
+            )
+        except ingot.Error as error:
+            # The made-up values may be refused, but not the op, its opset or an attribute's name.
+            if re.search(r"\), at |for (the attribute|its form|the table)", str(error)):
+                unknown.append(f"opset {opset}: {error}")
+    assert not unknown, "\n".join(unknown)
