@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <limits>
+#include <cmath>
+#include <cstring>
+#include <functional>
 #include <numeric>
 #include <type_traits>
 #include <utility>
@@ -16,59 +18,69 @@ namespace {
 
 // Up to this many entries are kept in order by insertion.
 constexpr int64_t kMostInserted = 40;
-// Keys are made a block at a time, and a group of them is passed over with one test.
-constexpr int64_t kBlock = 256;
-constexpr int64_t kGroup = 32;
+// A radix sort of fewer entries would spend its time on its 256 counters.
+constexpr int64_t kFewestSorted = 256;
 
-// Keys are signed, since SSE2 compares no unsigned integers. `flip` is all ones to reverse them.
+// `Key` is the unsigned integer of the numbers' width.
 template <typename Key>
-void make_keys(DType dtype, const void* numbers, int64_t count, Key flip, Key* keys) {
-  using Limits = std::numeric_limits<Key>;
+Key key_of(const Row& row, int64_t index) {
   using Float = std::conditional_t<sizeof(Key) == 4, float, double>;
-  if (!dtype.is_float()) {
-    if (dtype.is_unsigned()) flip ^= Limits::min();
-    for (int64_t i = 0; i < count; ++i) keys[i] = static_cast<const Key*>(numbers)[i] ^ flip;
-    return;
+  constexpr Key kSign = ~(~Key{0} >> 1);
+  Key bits = 0;
+  std::memcpy(&bits, static_cast<const Key*>(row.data) + index, sizeof bits);
+  if (!row.dtype.is_float()) return row.dtype.is_unsigned() ? bits : bits ^ kSign;
+  if (std::isnan(std::bit_cast<Float>(bits))) return ~Key{0};
+  // The magnitude is negated without a branch, since signs are hard to predict.
+  const Key negative = bits / kSign;
+  return kSign + ((bits & ~kSign) ^ -negative) + negative;
+}
+
+/// The first index from `start` whose number may beat that at `rival`, or else the row's length.
+using Search = int64_t (*)(const Row& row, int64_t start, int64_t rival);
+
+// Most of a long row loses, so it is passed over in groups, which the compiler vectorises.
+template <typename T, typename Loses>
+int64_t find_contender(const Row& row, int64_t start, int64_t rival) {
+  constexpr int64_t kGroup = 32;
+  const T* const numbers = static_cast<const T*>(row.data);
+  const auto loses = [bound = numbers[rival]](T number) { return Loses()(number, bound); };
+  for (; row.length - start >= kGroup; start += kGroup) {
+    int losers = 0;
+    for (int64_t i = 0; i < kGroup; ++i) losers += loses(numbers[start + i]);
+    if (losers != kGroup) break;
   }
-  const auto infinity = std::bit_cast<Key>(std::numeric_limits<Float>::infinity());
-  for (int64_t i = 0; i < count; ++i) {
-    const auto bits = std::bit_cast<Key>(static_cast<const Float*>(numbers)[i]);
-    const Key magnitude = bits & Limits::max();
-    const Key sign = bits >> Limits::digits;
-    keys[i] = (magnitude > infinity ? Limits::max() : (magnitude ^ sign) - sign) ^ flip;
-  }
+  while (start < row.length && loses(numbers[start])) ++start;
+  return start;
+}
+
+template <typename Loses>
+Search search_for(DType dtype) {
+  if (dtype == DType::Float32) return find_contender<float, Loses>;
+  if (dtype == DType::Float64) return find_contender<double, Loses>;
+  if (dtype == DType::Int32) return find_contender<int32_t, Loses>;
+  if (dtype == DType::UInt32) return find_contender<uint32_t, Loses>;
+  return dtype == DType::Int64 ? find_contender<int64_t, Loses> : find_contender<uint64_t, Loses>;
 }
 
 // The `wanted` smallest keys of those that it is offered, the earlier of two equal ones first.
 template <typename Key>
 class Smallest {
  public:
-  using Unsigned = std::make_unsigned_t<Key>;
   struct Entry {
     Key key;
-    Unsigned index;
+    Key index;
   };
 
   Smallest(int64_t wanted, int64_t offered)
       : wanted_(wanted),
-        capacity_(std::min(offered, 2 * wanted + kBlock)),
+        capacity_(std::min(offered, 2 * wanted + kFewestSorted)),
         entries_(reinterpret_cast<Entry*>(cpu::thread_scratch(2 * capacity_ * sizeof(Entry)))),
         spare_(entries_ + capacity_) {}
 
-  /// Offers `count` keys, whose indices start at `first`.
-  void offer(const Key* keys, int64_t count, int64_t first) {
-    for (int64_t start = 0; start < count; start += kGroup) {
-      const int64_t end = std::min(start + kGroup, count);
-      Key is_any_kept = 0;
-      for (int64_t i = start; i < end; ++i) is_any_kept |= keys[i] <= limit_ ? -1 : 0;
-      if (is_any_kept == 0) continue;
-      for (int64_t i = start; i < end; ++i) {
-        if (keys[i] > limit_) continue;
-        const Entry entry{keys[i], static_cast<Unsigned>(first + i)};
-        wanted_ <= kMostInserted ? insert(entry) : append(entry);
-      }
-    }
-  }
+  void offer(Entry entry) { wanted_ <= kMostInserted ? insert(entry) : append(entry); }
+
+  /// The entry that a new one must beat, or null while any would be kept.
+  const Entry* rival() const { return is_full_ ? entries_ + wanted_ - 1 : nullptr; }
 
   /// At least `wanted` entries, in order.
   const Entry* finish() {
@@ -78,42 +90,37 @@ class Smallest {
 
  private:
   void insert(Entry entry) {
-    if (size_ == wanted_ && entry.key >= entries_[size_ - 1].key) return;
-    size_ = std::min(size_ + 1, wanted_);
+    if (is_full_ && entry.key >= rival()->key) return;
+    if (!is_full_) is_full_ = ++size_ == wanted_;
     Entry* place = entries_ + size_ - 1;
     for (; place != entries_ && place[-1].key > entry.key; --place) *place = place[-1];
     *place = entry;
-    if (size_ == wanted_) tighten_limit();
   }
 
   void append(Entry entry) {
     if (size_ == capacity_) {
       sort();
       size_ = wanted_;
-      tighten_limit();
+      is_full_ = true;
     }
     entries_[size_++] = entry;
-  }
-
-  // From now on, only a key that is smaller than the last one wanted can displace it.
-  void tighten_limit() {
-    limit_ = std::max<Key>(entries_[wanted_ - 1].key, std::numeric_limits<Key>::min() + 1) - 1;
   }
 
   // A radix sort from the lowest byte up, which is stable. It sorts by the distance from the
   // smallest key, so that small integers need few passes.
   void sort() {
-    const auto [lowest, highest] = std::ranges::minmax(std::span(entries_, size_), {}, &Entry::key);
-    const auto base = static_cast<Unsigned>(lowest.key);
-    const auto bits = static_cast<int>(std::bit_width(static_cast<Unsigned>(highest.key) - base));
-    for (int shift = 0; shift < bits; shift += 8) {
+    Key lowest = entries_[0].key;
+    Key highest = lowest;
+    for (const Entry entry : std::span(entries_, size_)) {
+      lowest = std::min(lowest, entry.key);
+      highest = std::max(highest, entry.key);
+    }
+    for (int shift = 0; shift < static_cast<int>(std::bit_width(highest - lowest)); shift += 8) {
       const std::span<const Entry> entries(entries_, size_);
-      const auto digit = [=](Entry entry) {
-        return static_cast<uint8_t>((static_cast<Unsigned>(entry.key) - base) >> shift);
-      };
-      std::array<Unsigned, 256> places{};
+      const auto digit = [=](Entry entry) { return (entry.key - lowest) >> shift & 255; };
+      std::array<Key, 256> places{};
       for (const Entry entry : entries) ++places[digit(entry)];
-      std::exclusive_scan(places.begin(), places.end(), places.begin(), Unsigned{0});
+      std::exclusive_scan(places.begin(), places.end(), places.begin(), Key{0});
       for (const Entry entry : entries) spare_[places[digit(entry)]++] = entry;
       std::swap(entries_, spare_);
     }
@@ -124,43 +131,40 @@ class Smallest {
   Entry* entries_;
   Entry* spare_;
   int64_t size_ = 0;
-  /// No larger key can be among the smallest.
-  Key limit_ = std::numeric_limits<Key>::max();
+  bool is_full_ = false;
 };
 
 template <typename Key>
 void rank_by_keys(const Row& row, bool largest, std::span<int64_t> indices) {
+  const Search search = largest ? search_for<std::less_equal<>>(row.dtype)
+                                : search_for<std::greater_equal<>>(row.dtype);
+  const Key flip = largest ? ~Key{0} : 0;
   Smallest<Key> smallest(std::ssize(indices), row.length);
-  Key keys[kBlock];
-  for (int64_t first = 0; first < row.length; first += kBlock) {
-    const int64_t count = std::min(kBlock, row.length - first);
-    make_keys<Key>(row.dtype, static_cast<const Key*>(row.data) + first, count, largest ? -1 : 0,
-                   keys);
-    smallest.offer(keys, count, first);
+  for (int64_t index = 0; index < row.length; ++index) {
+    if (const auto* rival = smallest.rival()) index = search(row, index, rival->index);
+    if (index == row.length) break;
+    smallest.offer({key_of<Key>(row, index) ^ flip, static_cast<Key>(index)});
   }
   const auto* entry = smallest.finish();
   for (int64_t& index : indices) index = static_cast<int64_t>(entry++->index);
-}
-
-template <typename Key>
-std::vector<uint64_t> unsigned_keys(const Tensor& x) {
-  std::vector<std::make_unsigned_t<Key>> keys(x.type.size());
-  make_keys(x.type.dtype, x.data(), std::ssize(keys), std::numeric_limits<Key>::min(),
-            reinterpret_cast<Key*>(keys.data()));
-  return {keys.begin(), keys.end()};
 }
 
 }  // namespace
 
 void rank_row(const Row& row, bool largest, std::span<int64_t> indices) {
   if (indices.empty()) return;
-  (row.dtype.bytes() == 4 ? rank_by_keys<int32_t> : rank_by_keys<int64_t>)(row, largest, indices);
+  (row.dtype.bytes() == 4 ? rank_by_keys<uint32_t> : rank_by_keys<uint64_t>)(row, largest, indices);
 }
 
 std::vector<uint64_t> order_keys(const Tensor& x) {
-  const DType dtype = x.type.dtype;
-  if (dtype.bytes() == 8) return unsigned_keys<int64_t>(x);
-  return unsigned_keys<int32_t>(dtype.bytes() == 4 ? x : x.cast(at_least_32_bits(dtype)));
+  const DType dtype = at_least_32_bits(x.type.dtype);
+  const Tensor wide = dtype == x.type.dtype ? x : x.cast(dtype);
+  const Row row{dtype, wide.data(), x.type.size()};
+  std::vector<uint64_t> keys(row.length);
+  for (int64_t index = 0; index < row.length; ++index) {
+    keys[index] = dtype.bytes() == 4 ? key_of<uint32_t>(row, index) : key_of<uint64_t>(row, index);
+  }
+  return keys;
 }
 
 }  // namespace ingot

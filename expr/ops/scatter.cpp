@@ -33,14 +33,14 @@ struct Replace {
 struct Larger {
   template <typename T>
   T operator()(T a, T b) const {
-    return a > b || std::isnan(a) ? a : b;
+    return std::isnan(b) ? b : std::max(a, b);
   }
 };
 
 struct Smaller {
   template <typename T>
   T operator()(T a, T b) const {
-    return a < b || std::isnan(a) ? a : b;
+    return std::isnan(b) ? b : std::min(a, b);
   }
 };
 

@@ -54,6 +54,16 @@ void expect_top_k(const Var& x, int64_t k, bool largest) {
   check(values(results[0]) == best, "the values are not those at the indices");
 }
 
+INGOT_OP_TEST("op/sort/top_k_meets_a_nan_late_or_early") {
+  std::vector<float> row(200, 1);
+  row[0] = row[150] = kNaN;
+  row[170] = -1;
+  const Var x = tensor<float>({200}, row);
+  expect(call_multi("top_k", {x}, {{"k", 1}})[1], {0});
+  expect(call_multi("top_k", {x}, {{"k", 3}})[1], {0, 150, 1});
+  expect(call_multi("top_k", {x}, {{"k", 2}, {"largest", 0}})[1], {170, 1});
+}
+
 INGOT_TEST("op/sort/top_k_of_long_rows") {
   const Scope scope({.threads = 2});
   for (const int64_t k : {1, 7, 40, 41, 300, 1501}) {
