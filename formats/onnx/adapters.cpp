@@ -93,6 +93,13 @@ void bit_shift(NodeCall& call) {
   call.op = direction == "LEFT" ? "left_shift" : "right_shift";
 }
 
+// Only the condition then ends a stage. The slices are read once, by a gather that fuses.
+void compress(NodeCall& call) {
+  if (call.find("axis") == nullptr || call.inputs.size() != 2) return;
+  call.op = "gather";
+  call.inputs[1] = call.call("squeeze", {call.call("nonzero", {call.inputs[1]})}, {{"axes", 0}});
+}
+
 void constant(NodeCall& call) {
   if (call.node().attributes.size() != 1) throw Unsupported("anything but one value");
   call.define_constant(call.output(0), call.read_tensor(call.node().attributes[0]));

@@ -8,6 +8,7 @@ namespace ingot::onnx::adapt {
 void attention_23(NodeCall& call);
 void batch_norm(NodeCall& call);
 void bit_shift(NodeCall& call);
+void compress(NodeCall& call);
 void constant(NodeCall& call);
 void constant_of_shape(NodeCall& call);
 void cross_entropy(NodeCall& call);

@@ -69,7 +69,7 @@ std::vector<Rule> make_rules() {
       {"Clip", 6, "clip", "min max", {{"min", -kLargest}, {"max", kLargest}}},
       {"Clip", 11, "clip"},
       {"Col2Im", 18, "col2im", "dilations pads strides"},
-      {"Compress", 9, "compress", "axis"},
+      {"Compress", 9, "compress", "axis", {}, adapt::compress},
       {"Concat", 4, "concat", "axis"},
       {"Constant", 1, "", "value: sparse_value: value_float: value_floats: value_int: value_ints:",
        {}, adapt::constant},
