@@ -28,13 +28,18 @@ def exported(network: Network, exporter: str) -> Path:
     return folder / "model.onnx"
 
 
-@pytest.mark.parametrize("exporter", ["torchscript", "dynamo"])
-@pytest.mark.parametrize("network", NETWORKS, ids=lambda network: network.name)
+@pytest.mark.parametrize(
+    ("network", "exporter"),
+    [
+        pytest.param(network, exporter, id=f"{network.name}-{exporter}")
+        for network in NETWORKS
+        for exporter in network.exporters
+    ],
+)
 def test_matches_onnx_runtime(network: Network, exporter: str) -> None:
     engines = Engines(exported(network, exporter), threads=2)
-    first = engines.compare({"x": network.samples(1, seed=1)})[0][0]
-    second = engines.compare({"x": network.samples(3 if network.has_free_batch else 1, seed=2)})[0][
-        0
-    ]
+    first, second = (engines.compare({"x": network.sample(seed)})[0] for seed in (1, 2))
     # A match says little unless the output follows the input.
     assert np.abs(first - second).max() > 100 * TOLERANCE * np.abs(first).max()
+    if network.free:
+        engines.compare({"x": network.sample(3, network.free)})
