@@ -1,4 +1,5 @@
 #include "expr/ops/formulas.h"
+#include "expr/ops/number_attribute.h"
 #include "expr/ops/table.h"
 
 namespace ingot {
@@ -81,7 +82,7 @@ Value rsqrt(const Value& x) { return cast(1 / sqrt(float_operand(x)), x.dtype())
 
 Value apply_bound(const OpCall& call, const Value& x, Fn fn, size_t input, const char* name) {
   const Value bound = call[input];
-  if (!bound) return call.has(name) ? map(fn, {x, scalar_like(x, call.real(name))}) : x;
+  if (!bound) return call.has(name) ? map(fn, {x, number_attribute(call, name, x)}) : x;
   if (call.has(name)) fail(name, " is given both as an input and as an attribute");
   require_same_dtype("input", call[0], name, bound);
   return map(fn, {x, bound.size() == 1 ? reshape(bound, {}) : bound});

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "expr/ops/formulas.h"
+#include "expr/ops/number_attribute.h"
 #include "expr/ops/table.h"
 
 namespace ingot {
@@ -79,7 +80,7 @@ Value pad_from_input(const Value& x, int axis, int64_t before, int64_t after, Mo
 }
 
 Value fill_value(const OpCall& call) {
-  if (!call[2] || call[2].size() == 0) return scalar_like(call[0], call.real("value"));
+  if (!call[2] || call[2].size() == 0) return number_attribute(call, "value", call[0]);
   require_same_dtype("input", call[0], "value", call[2]);
   return as_scalar("value", call[2]);
 }
