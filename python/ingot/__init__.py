@@ -11,6 +11,7 @@ from ._core import Kernel as Kernel
 from ._core import Plan as Plan
 from ._core import __version__ as __version__
 from ._core import instruction_sets as instruction_sets
+from ._custom import register_op as register_op
 from ._model import Module as Module
 from ._model import Stream as Stream
 from ._model import TensorInfo as TensorInfo

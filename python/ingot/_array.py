@@ -54,8 +54,12 @@ def value_of(operand: Any, dtype: np.dtype[Any] | None = None) -> Value:
     return Borrowed(operand)
 
 
+def _is_whole(x: Value) -> bool:
+    return x.dtype.kind in "biu"
+
+
 def _as_real(x: Value) -> Value:
-    return apply("cast", x, dtype="float64") if x.dtype.kind in "biu" else x
+    return apply("cast", x, dtype="float64") if _is_whole(x) else x
 
 
 def _combine(op: str, a: Any, b: Any) -> Array:
@@ -65,10 +69,9 @@ def _combine(op: str, a: Any, b: Any) -> Array:
             tensors = [_as_real(tensor) for tensor in tensors]
         elif tensors[0].dtype == np.bool_:
             op = op.replace("bitwise", "logical")
-    elif op == "pow":
+    elif op == "pow" and _is_whole(tensors[0]) and not _is_whole(tensors[1]):
         # The op gives its base's type, which would truncate where NumPy does not.
-        if tensors[0].dtype.kind in "biu" and tensors[1].dtype.kind not in "biu":
-            raise Error(f"pow: the base is {tensors[0].dtype} but the exponent is not; cast one")
+        raise Error(f"pow: the base is {tensors[0].dtype} but the exponent is a float; cast one")
     if len(tensors) == 1:
         try:
             number = value_of(a if is_plain(a) else b, tensors[0].dtype)

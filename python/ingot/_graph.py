@@ -90,11 +90,15 @@ class Result(Value):
         self.shape_varies = varies
 
 
+def _stand_in(value: Value | None) -> Var | None:
+    return None if value is None else value.stand_in()
+
+
 def record(build: Build, operands: Sequence[Value | None]) -> list[Value]:
     """Checks a call, and gives its results. It runs only what their shapes depend on."""
     varies = any(operand is not None and operand.shape_varies for operand in operands)
     try:
-        types = _core.known_types(build([each and each.stand_in() for each in operands]))
+        types = _core.known_types(build(list(map(_stand_in, operands))))
     except Error:
         # The operands' present shapes may fit where those that they were built with do not.
         if not varies:
@@ -134,7 +138,7 @@ def replay(values: Sequence[Value | None], borrow: Callable[[Borrowed], Var]) ->
             if value not in borrowed:
                 borrowed[value] = borrow(value)
             return borrowed[value]
-        return value and value.stand_in()
+        return _stand_in(value)
 
     def unbuilt(operands: Sequence[Value | None]) -> list[Call]:
         return [

@@ -153,7 +153,7 @@ class Module:
         return [Array(value) for value in record(self._native.call, operands)]
 
     def stream(self, feedback: Mapping[str, str]) -> Stream:
-        """Feeds outputs back as inputs, from zero. `feedback` maps an output's name to an input's."""
+        """Feeds outputs back as inputs, from zero. `feedback` maps output to input by name."""
         feedback = dict(feedback)
         open_inputs = [info for info in self._inputs if info.name not in feedback.values()]
         return Stream(self._native.stream(feedback), open_inputs, self._outputs)

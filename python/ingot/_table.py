@@ -142,10 +142,12 @@ class Op:
 
         wanting = list(filter(is_data, numbers))
         types = [tensors[position].dtype for position in tensors if is_data(position)]
+        if not wanting:
+            return {}
         if not types:
             types = [to_numpy(numbers[position]).dtype for position in wanting]
             types.sort(key=lambda dtype: (dtype.kind in "biu", dtype.kind == "b"))
-        return {position: types[0] for position in wanting}
+        return dict.fromkeys(wanting, types[0])
 
 
 def _is_tensor(operand: Any) -> bool:

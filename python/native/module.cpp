@@ -53,4 +53,5 @@ NB_MODULE(_core, module) {
   bind_ops(module);
   bind_runner(module);
   bind_models(module);
+  bind_custom_ops(module);
 }
