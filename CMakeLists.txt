@@ -31,14 +31,19 @@ endif()
 add_compile_options(-fno-fast-math -ffp-contract=off -fno-semantic-interposition -Wall -Wextra)
 
 include(GNUInstallDirs)
+include(cmake/require.cmake)
 # A host that builds its own Abseil shares it, since one program cannot hold two.
 if(NOT TARGET absl::strings)
-  find_package(absl REQUIRED)
+  find_package(absl QUIET)
+  ingot_require(absl_FOUND Abseil libabsl-dev)
 endif()
-find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(OpenMP COMPONENTS CXX)
+ingot_require(OpenMP_CXX_FOUND OpenMP libomp-dev)
 find_package(Threads REQUIRED)
-find_package(xsimd REQUIRED)
-find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+find_package(xsimd QUIET)
+ingot_require(xsimd_FOUND xsimd libxsimd-dev)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp)
+ingot_require(PROTOZERO_INCLUDE_DIR protozero libprotozero-dev)
 
 set(ingot_abseil absl::flat_hash_map absl::flat_hash_set absl::function_ref absl::hash
   absl::inlined_vector absl::node_hash_map absl::span absl::str_format absl::strings)

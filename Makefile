@@ -5,19 +5,23 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PREFIX ?= /usr/local
 PEERS ?= $(BUILD)/venv/peers
 LITERT_CONVERTER ?= $(BUILD)/venv/litert
+TEST_PEERS ?= $(BUILD)/venv/test-peers
 TOOLS := $(BUILD)/venv/tools
 
 PACKAGES := g++ cmake pkg-config libabsl-dev libxsimd-dev libprotozero-dev doctest-dev \
   libcli11-dev libstb-dev libexif-dev nlohmann-json3-dev
 CONFIGURE := cmake --preset default -B $(BUILD) --log-level=WARNING $(CMAKE_ARGS)
 COMPILE := cmake --build $(BUILD) --parallel $(JOBS)
+# Tells the Python tests where the build is.
+BUILT := PYTHONPATH=$(abspath $(BUILD))/python INGOT_CLI=$(abspath $(BUILD))/bin/ingot \
+  INGOT_EXPRESS_VALUES=$(abspath $(BUILD))/bin/ingot_express_values
 
 # ONNX Runtime, which the tests compare with, reports its use over the network unless told not to.
 export ORT_DISABLE_TELEMETRY := 1
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all packages configure demo test configure-benchmarks benchmarks bench
-.PHONY: lint format install clean
+.PHONY: all packages configure configure-python python demo test test-peers
+.PHONY: configure-benchmarks benchmarks bench bench-ops lint format install clean
 .NOTPARALLEL:
 
 all: configure
@@ -29,6 +33,13 @@ packages:
 configure: packages
 	$(CONFIGURE)
 
+configure-python: packages $(TOOLS)/installed
+	@scripts/install-packages python3-dev
+	$(CONFIGURE) -DINGOT_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(TOOLS))/bin/python
+
+python: configure-python
+	$(COMPILE) --target ingot_python
+
 demo: configure
 	$(COMPILE) --target ingot_cli example_fused_expression
 	@echo
@@ -37,9 +48,12 @@ demo: configure
 	$(BUILD)/bin/ingot run examples/digits/digits.onnx examples/digits/digit.png \
 	  --mean 0,0,0 --std 255,255,255 --labels examples/digits/labels.txt --top 3
 
-test: all $(TOOLS)/installed
+test: configure-python all
 	$(BUILD)/bin/ingot_tests
-	INGOT_CLI=$(abspath $(BUILD))/bin/ingot $(TOOLS)/bin/python -m pytest
+	$(BUILT) $(TOOLS)/bin/python -m pytest
+
+test-peers: configure-python all $(TEST_PEERS)/installed
+	$(BUILT) $(TEST_PEERS)/bin/python -m pytest tests/express tests/models tests/python/test_process.py
 
 configure-benchmarks: packages
 	@scripts/install-packages libbenchmark-dev
@@ -52,6 +66,9 @@ benchmarks: configure-benchmarks
 bench: benchmarks $(PEERS)/installed $(LITERT_CONVERTER)/installed
 	@scripts/install-packages python3-dev
 	$(PEERS)/bin/python -m benchmarks --build $(BUILD) --litert-converter $(LITERT_CONVERTER) $(ARGS)
+
+bench-ops: python
+	$(BUILT) $(TOOLS)/bin/python -m benchmarks.operators $(ARGS)
 
 lint:
 	BUILD=$(BUILD) .ci/run format includes python tidy
@@ -68,12 +85,13 @@ clean:
 	rm -rf $(BUILD)
 
 # Each of these files marks a virtual environment as holding what its list requires.
-$(TOOLS)/installed: tests/requirements.txt
+$(TOOLS)/installed: python/requirements.txt tests/requirements.txt
 $(TOOLS)/linters: .ci/requirements.txt | $(TOOLS)/installed
 $(PEERS)/installed: benchmarks/requirements.txt
 $(LITERT_CONVERTER)/installed: benchmarks/requirements-litert.txt
-$(TOOLS)/installed $(TOOLS)/linters $(PEERS)/installed $(LITERT_CONVERTER)/installed:
+$(TEST_PEERS)/installed: python/requirements.txt tests/requirements.txt tests/requirements-peers.txt
+$(TOOLS)/linters $(addsuffix /installed,$(TOOLS) $(PEERS) $(LITERT_CONVERTER) $(TEST_PEERS)):
 	@scripts/install-packages python3-venv
 	test -x $(@D)/bin/pip || python3 -m venv $(@D)
-	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $^
+	$(@D)/bin/pip install --quiet --disable-pip-version-check $(addprefix --requirement ,$^)
 	@touch $@

@@ -27,6 +27,27 @@ test_on_arm64() {
   INGOT_UNDER_QEMU=1 qemu-aarch64 "$BUILD/variants/arm64/bin/ingot_tests" "$@"
 }
 
+# Makes `environment` name an empty Python environment.
+new_environment() {
+  make packages
+  needs python3-dev python3-venv
+  environment=$(realpath -m "$BUILD/venv/installed")
+  python3 -m venv --clear "$environment"
+  export PIP_DISABLE_PIP_VERSION_CHECK=1
+}
+
+# Usage: pip_build FOLDER COMMAND [ARGUMENT...], where pip finds or puts the sources under FOLDER.
+# With CMake's own defaults for the compiler and the generator, and a build folder just below the
+# sources, the library's objects come from the compiler cache.
+pip_build() {
+  rm -rf build-wheel
+  CCACHE_BASEDIR=$1 CXX=${CXX:-c++} CMAKE_GENERATOR=${CMAKE_GENERATOR:-Unix Makefiles} \
+    "$environment/bin/pip" "$2" --quiet --config-settings build-dir=build-wheel "${@:3}"
+  rm -rf build-wheel
+}
+
+check_environment() { "$environment/bin/python" -I tests/python/check_installed.py; }
+
 # Runs the steps that the command line names, or else all of `steps`.
 run_steps() {
   local step started

@@ -1,14 +1,12 @@
 find_package(Python 3.10 COMPONENTS Interpreter Development.Module NumPy)
-if(NOT Python_FOUND OR Python_NumPy_VERSION VERSION_LESS 2)
-  message(FATAL_ERROR "The Python package needs Python 3.10 or later, its headers (python3-dev on "
-    "Debian and Ubuntu) and NumPy 2. -DPython_EXECUTABLE names the interpreter.")
-endif()
+ingot_require(Python_Development.Module_FOUND "Python 3.10 or later with its headers" python3-dev)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
-find_package(nanobind CONFIG)
-if(NOT nanobind_FOUND)
-  message(FATAL_ERROR "The Python package needs nanobind: ${Python_EXECUTABLE} -m pip install nanobind")
+if(NOT nanobind_ROOT OR Python_NumPy_VERSION VERSION_LESS 2)
+  message(FATAL_ERROR "Ingot's Python package needs nanobind and NumPy 2:\n"
+    "  ${Python_EXECUTABLE} -m pip install -r ${CMAKE_CURRENT_SOURCE_DIR}/requirements.txt\n")
 endif()
+find_package(nanobind CONFIG REQUIRED)
 
 # With this folder's build folder on PYTHONPATH, the package works where it is built.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/ingot)
@@ -36,3 +34,7 @@ add_custom_command(OUTPUT ${package}/ops.pyi
   DEPENDS ingot_core ${stub_writer} ${python_sources}
   VERBATIM)
 add_custom_target(ingot_python ALL DEPENDS ${package}/ops.pyi)
+
+if(SKBUILD)
+  include(../cmake/wheel.cmake)
+endif()
