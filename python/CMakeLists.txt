@@ -29,8 +29,7 @@ target_link_options(ingot_core PRIVATE LINKER:--version-script=${exports} LINKER
 
 set(stub_writer ${PROJECT_SOURCE_DIR}/scripts/write_stubs.py)
 add_custom_command(OUTPUT ${package}/ops.pyi
-  COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR}
-    ${Python_EXECUTABLE} ${stub_writer} ${package}/ops.pyi
+  COMMAND ${Python_EXECUTABLE} ${stub_writer} ${package}
   DEPENDS ingot_core ${stub_writer} ${python_sources}
   VERBATIM)
 add_custom_target(ingot_python ALL DEPENDS ${package}/ops.pyi)

@@ -2,10 +2,7 @@
 
 from ._array import Array as Array
 from ._array import array as array
-from ._array import compute as compute
 from ._array import constant as constant
-from ._array import explain as explain
-from ._array import profile as profile
 from ._core import Error as Error
 from ._core import Kernel as Kernel
 from ._core import Plan as Plan
@@ -16,6 +13,9 @@ from ._model import Module as Module
 from ._model import Stream as Stream
 from ._model import TensorInfo as TensorInfo
 from ._model import load as load
+from ._plans import compute as compute
+from ._plans import explain as explain
+from ._plans import profile as profile
 from ._scope import scope as scope
 from ._table import call as call
 from ._table import op_names as op_names

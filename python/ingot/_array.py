@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import _core
 from ._convert import Operand, TypeLike, is_plain, to_dtype, to_numpy
-from ._core import Error, Plan
+from ._core import Error
 from ._graph import Borrowed, Fixed, Program, Value, apply
 from ._indexing import Entry, IndexingError, index
 
@@ -198,6 +198,9 @@ class Array:
 
     def __str__(self) -> str:
         return str(self.numpy())
+
+    def __format__(self, specification: str) -> str:
+        return format(self.numpy(), specification)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return array, (self.numpy(),)
@@ -388,23 +391,3 @@ def array(data: Operand, dtype: TypeLike | None = None, *, copy: bool = False) -
 def constant(data: Operand, dtype: TypeLike | None = None) -> Array:
     """A copy of `data`, for weights: what depends only on constants is computed and packed once."""
     return Array(Fixed(_core.constant(array(data, dtype).numpy())))
-
-
-def _program(arrays: tuple[Any, ...]) -> Program:
-    listed = arrays[0] if len(arrays) == 1 and isinstance(arrays[0], list | tuple) else arrays
-    return Program([value_of(each) for each in listed])
-
-
-def compute(*arrays: Array | Sequence[Array]) -> list[NDArray[Any]]:
-    """Computes several arrays in one plan, so that they share their common work."""
-    return _program(arrays).run()
-
-
-def explain(*arrays: Array | Sequence[Array]) -> Plan:
-    """The plan that computes the arrays. It runs nothing but what the shapes depend on."""
-    return _program(arrays).plan()
-
-
-def profile(*arrays: Array | Sequence[Array], runs: int = 20) -> Plan:
-    """`explain`, with each kernel's median time over `runs` runs."""
-    return _program(arrays).profile(runs)

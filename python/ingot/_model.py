@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._array import Array, value_of
+from ._array import Array, constant, value_of
 from ._convert import Operand, is_plain, to_numpy
 from ._core import Error, Plan
 from ._graph import record
@@ -147,7 +147,7 @@ class Module:
             if len(given) != count + len(named):
                 raise Error(f"an input is given twice; the inputs are {_listed(self._inputs)}")
         operands = [
-            value_of(_input_array(info, value) if is_plain(value) else value)
+            value_of(constant(_input_array(info, value)) if is_plain(value) else value)
             for info, value in zip(self._inputs, _in_order(self._inputs, given), strict=True)
         ]
         return [Array(value) for value in record(self._native.call, operands)]

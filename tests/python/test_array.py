@@ -169,7 +169,7 @@ def test_describes_itself():
     assert [row.tolist() for row in x] == [[2, 2, 2]] * 2
     total = x.sum()
     assert (total.item(), int(total), float(total), bool(total)) == (12, 12, 12.0, True)
-    assert range(20)[total] == 12
+    assert (range(20)[total], f"{total:03}") == (12, "012")
     with pytest.raises(TypeError):
         len(total)
 

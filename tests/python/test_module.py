@@ -255,6 +255,17 @@ def test_shapes_may_depend_on_data(length):
         assert_same(found, np.array(np.nonzero(x > 0)))
 
 
+@pytest.mark.parametrize("length", [5, 3000])
+def test_an_output_may_be_an_input_or_a_weight(length):
+    net = load("g (float[n] x) => (float[n] x, float[1] w) <float[1] w = {7}> {}")
+    for step in range(3):
+        x = np.arange(2 * length, dtype=np.float32)[::2] + step
+        for same, weight in (net.run([x]), net.stream({}).run([x]), ingot.compute(net(x))):
+            assert_same(same, x)
+            assert_same(weight, np.array([7], np.float32))
+            same[...] = weight[...] = -1
+
+
 def test_runs_a_model_with_no_inputs():
     net = load("""
       g () => (float[1000] y) {
