@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import keyword
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from inspect import Parameter, Signature
 from typing import Any
 
@@ -79,26 +79,22 @@ class Op:
         tensors = {i: value_of(each) for i, each in enumerate(inputs) if _is_tensor(each)}
         numbers = {i: each for i, each in enumerate(inputs) if is_plain(each)}
 
-        def record(dtypes: dict[int, np.dtype[Any]]) -> list[Value]:
+        errors = []
+        for dtypes in self._offered_types(tensors, numbers):
             try:
-                values = {i: value_of(each, dtypes.get(i)) for i, each in numbers.items()} | tensors
+                operands = tensors | {i: self._typed(numbers[i], dtypes.get(i)) for i in numbers}
+                results = record_op(self.name, [*map(operands.get, range(len(inputs)))], attributes)
             except Error as error:
-                raise Error(f"{self.name}: {error}") from None
-            return record_op(self.name, [values.get(i) for i in range(len(inputs))], attributes)
+                errors.append(error)
+                continue
+            return list(map(Array, results)) if self._has_several_results else Array(results[0])
+        raise errors[0]
 
-        # Numbers take the data's type. The table does not say which inputs are free of that
-        # type, so where the op refuses it, they are offered with their own.
-        shared = self._shared_types(tensors, numbers)
+    def _typed(self, number: Any, dtype: np.dtype[Any] | None) -> Value:
         try:
-            results = record(shared)
-        except Error as first:
-            if not shared:
-                raise
-            try:
-                results = record({})
-            except Error:
-                raise first from None
-        return list(map(Array, results)) if self._has_several_results else Array(results[0])
+            return value_of(number, dtype)
+        except Error as error:
+            raise Error(f"{self.name}: {error}") from None
 
     def _bind(
         self, arguments: Sequence[Any], keywords: dict[str, Any]
@@ -133,21 +129,37 @@ class Op:
         ]
         return inputs + repeated, given
 
-    def _shared_types(
+    def _offered_types(
         self, tensors: dict[int, Value], numbers: dict[int, Any]
-    ) -> dict[int, np.dtype[Any]]:
+    ) -> Iterator[dict[int, np.dtype[Any]]]:
+        """Types for the numbers and lists among the inputs, by position. The rest keep their own.
+
+        They take the data's type. The table does not say which inputs are free of that, such as a
+        scale or a length, so for an op that refuses it there are two more offers.
+        """
+
         def is_data(position: int) -> bool:
             name = self._inputs[min(position, len(self._inputs) - 1)][0]
             return name not in _SELECTORS and name not in self._attribute_names
 
-        wanting = list(filter(is_data, numbers))
-        types = [tensors[position].dtype for position in tensors if is_data(position)]
-        if not wanting:
-            return {}
-        if not types:
-            types = [to_numpy(numbers[position]).dtype for position in wanting]
-            types.sort(key=lambda dtype: (dtype.kind in "biu", dtype.kind == "b"))
-        return dict.fromkeys(wanting, types[0])
+        kinds = {i: _kind(numbers[i]) for i in numbers if is_data(i)}
+        # Some masks mean one thing as bools and another as numbers.
+        kinds = {i: kind for i, kind in kinds.items() if kind != "b"}
+        if kinds:
+            types = [tensors[i].dtype for i in tensors if is_data(i)]
+            shared = (
+                types[0] if types else to_numpy(numbers[min(kinds, key=kinds.__getitem__)]).dtype
+            )
+            yield dict.fromkeys(kinds, shared)
+            yield {i: shared for i, kind in kinds.items() if (kind == "i") == (shared.kind in "iu")}
+        yield {}
+
+
+def _kind(number: Any) -> str:
+    """`b`, `f` or `i`. A float sorts before an integer."""
+    if type(number) is int:
+        return "i"
+    return {"b": "b", "i": "i", "u": "i"}.get(to_numpy(number).dtype.kind, "f")
 
 
 def _is_tensor(operand: Any) -> bool:

@@ -68,6 +68,9 @@ def test_no_op_hides_another_name_of_the_package():
         (lambda: ingot.pad(A[0], [1, 0], 7), f32([7, 0, 1, 2])),
         (lambda: ingot.max_pool(A[None, None], [2, 2]), f32([[[[4, 5]]]])),
         (lambda: ingot.conv(A[None], [[[1], [10]]], strides=np.array([2])), f32([[[30, 52]]])),
+        (lambda: ingot.dequantize(np.array([5], np.int8), 0.5, 3), f32([1])),
+        (lambda: ingot.quantize(A, 0.5, np.int8(-3)), (A * 2 - 3).astype(np.int8)),
+        (lambda: ingot.attention(*[A[None, None]] * 3, [[True, False]] * 2)[0][0, 0], A[[0, 0]]),
         (lambda: ingot.call("negative", A), -A),
     ],
 )
