@@ -9,11 +9,11 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 
-import ingot
 import onnx
 import onnx.reference
 import onnxruntime
 
+import ingot
 from benchmarks.engines import INGOT
 from benchmarks.measure import Result
 from benchmarks.operators import elementwise, movement, products, reductions, windows

@@ -4,13 +4,14 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-import ingot
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
 from onnx import helper
 from onnx.reference import ReferenceEvaluator
+
+import ingot
 
 RANDOM = np.random.default_rng(0)
 MICROSOFT = "com.microsoft"

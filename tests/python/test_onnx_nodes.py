@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import ingot
-import ingot.backend
 import numpy as np
 import onnx
 import pytest
@@ -16,6 +14,9 @@ from onnx import TensorProto, helper, numpy_helper
 from onnx.backend.test.case.test_case import TestCase as NodeCase
 from onnx.backend.test.loader import load_model_tests
 from onnx.backend.test.runner import Runner
+
+import ingot
+import ingot.backend
 
 LEAST_SHARE = 0.99
 
