@@ -27,7 +27,9 @@ class Machine:
         self._library.copied_bytes_per_second.restype = ctypes.c_double
         self.multiply_adds_per_second = self._best_total(self._library.multiply_adds_per_second)
 
-    def floor_seconds(self, row: Row) -> float:
+    def floor_seconds(self, row: Row) -> float | None:
+        if row.multiply_adds is None:
+            return None
         share = ctypes.c_size_t(row.bytes // len(self._processors))
         bytes_per_second = self._best_total(lambda: self._library.copied_bytes_per_second(share))
         return max(row.multiply_adds / self.multiply_adds_per_second, row.bytes / bytes_per_second)

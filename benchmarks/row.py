@@ -19,7 +19,8 @@ class Row:
     expected: list[Array]
     # The same work as ONNX with fixed shapes, which is what the peers load or convert.
     onnx: Path
-    multiply_adds: float
+    # None where the work depends on the data.
+    multiply_adds: float | None
     weight_bytes: int
     # A model's file as it was published or exported, which is what Ingot loads.
     source: Path | None = None

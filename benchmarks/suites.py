@@ -27,6 +27,9 @@ TORCHVISION = [
 ]
 # Each has its repository on Hugging Face, and its file there.
 HUB_MODELS = {"minilm": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")}
+# With fixed shapes, ONNX Runtime rejects the branches that are not taken. So the peers load these
+# as they are, and their work is not counted.
+BRANCHING = {"silero_vad"}
 
 MakeInputs = Callable[[np.random.Generator], list[Array]]
 
@@ -93,6 +96,8 @@ def model_row(name: str, models: Path, cache: Path) -> Row:
     session = onnxruntime.InferenceSession(source, _session_options())
     feed = {value.name: array for value, array in zip(session.get_inputs(), inputs, strict=True)}
     expected = session.run(None, feed)
+    if stem in BRANCHING:
+        return Row(name, inputs, expected, source, None, 0, source)
 
     path = cache / "onnx" / f"{stem}-{'x'.join(map(str, inputs[0].shape))}.onnx"
     if not path.exists():

@@ -16,6 +16,7 @@ class OpenVino(Engine):
         }
         request = openvino.Core().compile_model(file, "CPU", options).create_infer_request()
         for tensor, array in zip(request.input_tensors, row.inputs, strict=True):
+            tensor.shape = array.shape
             tensor.data[...] = array
 
         # The native method skips the Python wrapper. It is given no new inputs, and shares its
