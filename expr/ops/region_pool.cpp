@@ -36,7 +36,8 @@ Value pool_regions_as(const char* kind, const Values& operands, const Shape& bin
   const int64_t picture_size = extent_of(x, {1, 2, 3});
   const int64_t result_size = element_count({bins[0], bins[1], x.dim(3)});
   const auto run = [=](const HostCall& host) {
-    const int threads = cpu::threads_for(8.0 * static_cast<double>(count * result_size), host.threads);
+    const int threads =
+        cpu::threads_for(8.0 * static_cast<double>(count * result_size), host.threads);
     cpu::parallel_for(count, threads, [&](int64_t i) {
       const int64_t index = host.operand<int64_t>(2)[i];
       if (index < 0 || index >= pictures) {
@@ -70,11 +71,14 @@ Value pool_regions(const OpCall& call, const char* kind, const Value& boxes, con
 // More than this along one axis is a damaged box, which would otherwise seem to hang.
 constexpr int64_t kMostSamples = 1 << 16;
 
+// ONNX's maximum is over the four weighted pixels of each sample, and MNN's over their sums.
+enum class Pooling { kAverage, kMaxOfPixels, kMaxOfSamples };
+
 struct Alignment {
   /// Along each axis of a bin, or 0 for one to a pixel.
   int64_t samples;
   bool half_pixel;
-  bool takes_max;
+  Pooling pooling;
 };
 
 /// The samples along one axis of a region, each as its two pixels with their weights.
@@ -124,14 +128,38 @@ class AxisSamples {
   std::vector<Tap> taps_;
 };
 
-// ONNX's maximum is over the four weighted pixels of each sample, and not over their sums.
+// Pools one sample into `bin`. It has two taps `down` and two `across`.
+template <typename T, typename Tap>
+void pool_sample(const Region<T>& region, const Tap* down, const Tap* across, T share,
+                 Pooling pooling, T* bin) {
+  const T* pixels[4];
+  T weights[4];
+  for (int i = 0; i < 4; ++i) {
+    pixels[i] = region.pixel(down[i / 2].pixel, across[i % 2].pixel);
+    weights[i] = down[i / 2].weight * across[i % 2].weight * share;
+  }
+  const auto term = [&](int i, int64_t c) { return weights[i] * pixels[i][c]; };
+  const auto sample = [&](int64_t c) { return term(0, c) + term(1, c) + term(2, c) + term(3, c); };
+  const int64_t channels = region.channels;
+  if (pooling == Pooling::kAverage) {
+    for (int64_t c = 0; c < channels; ++c) bin[c] += sample(c);
+  } else if (pooling == Pooling::kMaxOfSamples) {
+    for (int64_t c = 0; c < channels; ++c) bin[c] = std::max(bin[c], sample(c));
+  } else {
+    for (int i = 0; i < 4; ++i) {
+      for (int64_t c = 0; c < channels; ++c) bin[c] = std::max(bin[c], term(i, c));
+    }
+  }
+}
+
 template <typename T>
 void align(const Region<T>& region, const Alignment& alignment) {
   const T* box = region.box;
   AxisSamples<T> down(box[1], box[3], region.rows, region.height, alignment);
   AxisSamples<T> across(box[0], box[2], region.columns, region.width, alignment);
   const int64_t samples = std::max<int64_t>(down.count() * across.count(), 1);
-  const T share = alignment.takes_max ? 1 : 1 / static_cast<T>(samples);
+  const bool takes_max = alignment.pooling != Pooling::kAverage;
+  const T share = takes_max ? 1 : 1 / static_cast<T>(samples);
   const int64_t channels = region.channels;
   for (int64_t row = 0; row < region.rows; ++row) {
     const auto& row_taps = down.taps(row);
@@ -139,17 +167,10 @@ void align(const Region<T>& region, const Alignment& alignment) {
       const auto& column_taps = across.taps(column);
       const bool is_inside = std::ssize(row_taps) * std::ssize(column_taps) == 4 * samples;
       T* bin = region.bin(row, column);
-      std::fill_n(bin, channels,
-                  alignment.takes_max && is_inside ? -std::numeric_limits<T>::infinity() : 0);
-      for (const auto& y : row_taps) {
-        for (const auto& x : column_taps) {
-          const T* pixel = region.pixel(y.pixel, x.pixel);
-          const T weight = y.weight * x.weight * share;
-          if (alignment.takes_max) {
-            for (int64_t c = 0; c < channels; ++c) bin[c] = std::max(bin[c], weight * pixel[c]);
-          } else {
-            for (int64_t c = 0; c < channels; ++c) bin[c] += weight * pixel[c];
-          }
+      std::fill_n(bin, channels, takes_max && is_inside ? -std::numeric_limits<T>::infinity() : 0);
+      for (size_t y = 0; y < row_taps.size(); y += 2) {
+        for (size_t x = 0; x < column_taps.size(); x += 2) {
+          pool_sample(region, &row_taps[y], &column_taps[x], share, alignment.pooling, bin);
         }
       }
     }
@@ -163,10 +184,11 @@ Value roi_align(const OpCall& call) {
   const Alignment alignment{
       call.integer("sampling_ratio"),
       choice(call, "coordinate_mode", {"half_pixel", "output_half_pixel"}) == 0,
-      choice(call, "mode", {"avg", "max"}) == 1};
-  return pool_regions(call, "roi_align", call[1], call[2],
-                      {count_attribute(call, "output_height"), count_attribute(call, "output_width")},
-                      [alignment](const auto& region) { align(region, alignment); });
+      static_cast<Pooling>(choice(call, "mode", {"avg", "max", "max_sample"}))};
+  return pool_regions(
+      call, "roi_align", call[1], call[2],
+      {count_attribute(call, "output_height"), count_attribute(call, "output_width")},
+      [alignment](const auto& region) { align(region, alignment); });
 }
 
 // The first pixel of a bin and the one past its last, for a region from `low` to `high` inclusive.
@@ -220,7 +242,8 @@ OpList region_pool_ops() {
        "output_height=1 output_width=1 spatial_scale=1 sampling_ratio=0 mode=avg "
        "coordinate_mode=half_pixel",
        "Pools interpolated samples over the bins of each box `[x1, y1, x2, y2]`, as ONNX's "
-       "`RoiAlign`. The mode is `avg` or `max`, and `output_half_pixel` omits the half-pixel shift.",
+       "`RoiAlign`. The mode is `avg`, `max`, or `max_sample`, which interpolates before it "
+       "compares, and `output_half_pixel` omits the half-pixel shift.",
        roi_align},
       {"max_roi_pool", "x rois", "pooled_shape spatial_scale=1",
        "The maximum over each bin of each region `[picture, x1, y1, x2, y2]`, in whole pixels. An "

@@ -7,7 +7,7 @@
 namespace ingot {
 namespace {
 
-enum class Mode { kLinear, kNearest, kCubic };
+enum class Mode { kLinear, kNearest, kCubic, kNearestUp };
 enum class Outside { kZeros, kBorder, kReflection };
 
 struct Sampler {
@@ -29,6 +29,7 @@ Value floor(const Value& x) { return map(Fn::Floor, {x}); }
 // Along one axis. The pixels are whole numbers of a float type, and may lie outside the picture.
 std::vector<Tap> taps_around(const Value& position, Mode mode) {
   if (mode == Mode::kNearest) return {{map(Fn::RoundEven, {position}), {}}};
+  if (mode == Mode::kNearestUp) return {{floor(position + 0.5), {}}};
   const Value base = floor(position);
   const Value t = position - base;
   if (mode == Mode::kLinear) return {{base, 1 - t}, {base + 1, t}};
@@ -82,7 +83,8 @@ Value sample(Value x, const Values& positions, const Sampler& sampler) {
   const Value planes = reshape(x, {x.dim(0), x.dim(1), area});
   Value total;
   for (const Tap& corner : corners) {
-    Value term = gather(planes, {2}, {corner.pixel}, {x.dim(0), x.dim(1), corner.pixel.dim(2)}, {0, 1});
+    Value term =
+        gather(planes, {2}, {corner.pixel}, {x.dim(0), x.dim(1), corner.pixel.dim(2)}, {0, 1});
     if (corner.weight) term = term * cast(corner.weight, x.dtype());
     total = total ? total + term : term;
   }
@@ -91,7 +93,7 @@ Value sample(Value x, const Values& positions, const Sampler& sampler) {
 
 Value grid_sample(const OpCall& call) {
   const Sampler sampler{
-      static_cast<Mode>(choice(call, "mode", {"linear", "nearest", "cubic"})),
+      static_cast<Mode>(choice(call, "mode", {"linear", "nearest", "cubic", "nearest_up"})),
       static_cast<Outside>(choice(call, "padding_mode", {"zeros", "border", "reflection"})),
       call.flag("align_corners")};
   const int axes = spatial_rank(call[0]);
@@ -106,14 +108,15 @@ Value grid_sample(const OpCall& call) {
   Values positions;
   for (int axis = 0; axis < axes; ++axis) {
     // The grid lists the last axis first, and spans the picture from -1 to 1.
-    const Value given = reshape(slice(grid, axes + 1, axes - 1 - axis, 1),
-                                {x.dim(0), 1, element_count(spatial)});
+    const Value given =
+        reshape(slice(grid, axes + 1, axes - 1 - axis, 1), {x.dim(0), 1, element_count(spatial)});
     const Value doubled = widen(given) + 1;
     const int64_t extent = x.dim(2 + axis);
     positions.push_back(sampler.align_corners ? doubled * 0.5 * (extent - 1)
                                               : (doubled * extent - 1) * 0.5);
   }
-  const Value y = sample(sampler.mode == Mode::kNearest ? x : as_real(x), positions, sampler);
+  const bool mixes = sampler.mode == Mode::kLinear || sampler.mode == Mode::kCubic;
+  const Value y = sample(mixes ? as_real(x) : x, positions, sampler);
   return layout.restore(reshape(cast(y, x.dtype()), joined({x.dim(0), x.dim(1)}, spatial)));
 }
 
@@ -195,8 +198,10 @@ Value deform_conv(const OpCall& call) {
 OpList sampling_ops() {
   return {
       {"grid_sample", "x grid", "mode=linear padding_mode=zeros align_corners=0 layout=NCHW",
-       "Reads `x` at the points of `grid`, `[N, spatial…, axes]`, which lists the last axis first and "
-       "spans it from -1 to 1. The modes are `linear`, `nearest` and `cubic`, and the padding is "
+       "Reads `x` at the points of `grid`, `[N, spatial…, axes]`, which lists the last axis first "
+       "and "
+       "spans it from -1 to 1. The modes are `linear`, `cubic`, and `nearest` and `nearest_up`, "
+       "whose ties go to even and up. The padding is "
        "`zeros`, `border` or `reflection`.",
        grid_sample},
       {"affine_grid", "theta #size?", "size? align_corners=0",

@@ -222,12 +222,13 @@ Value scatter_nd(const Value& x, const Value& indices, const Value& updates, Red
 
 OpList scatter_ops() {
   return {
-      {"scatter_elements", "x indices updates", "axis=0 reduction=none",
+      {"scatter_elements", "x indices updates #axis?", "axis=0 reduction=none",
        "A copy of `x` with each update put where `gather_elements` would read it. `reduction` is "
        "`none` (the last update wins), `add`, `mul`, `max`, `min` or `mean`, and takes in the old "
        "value too.",
        [](const OpCall& call) {
-         const int axis = normalize_axis(call.integer("axis"), call[0].rank());
+         const int axis = normalize_axis(integer_argument(call, 3, "axis", call.integer("axis")),
+                                         call[0].rank());
          return scatter_elements(call[0], call[1], call[2], axis, reduction_of(call));
        }},
       {"scatter_nd", "x indices updates", "reduction=none",
