@@ -1,37 +1,13 @@
 #include <array>
 
-#include "backend/fail.h"
 #include "backend/tensor.h"
-#include "expr/express/layout.h"
-#include "ingot/express.h"
+#include "expr/express/arguments.h"
 
 namespace ingot {
 inline namespace express {
 namespace {
 
-// Null where there are no values.
-Var float_list(const std::vector<float>& values) {
-  return values.empty() ? nullptr : _Const(values.data(), {std::ssize(values)}, NCHW);
-}
-
-// Floats that the caller wrote out take the type of the tensor that they meet, as scalars do.
-Var list_like(const Var& x, const std::vector<float>& values) {
-  return values.empty() ? nullptr : call("cast_like", {float_list(values), x});
-}
-
 int channel_axis(const Var& x) { return x->order() == NHWC ? -1 : 1; }
-
-const Shape& checked_pair(std::string_view op, std::string_view name, const Ints& list) {
-  if (list.values.size() != 2)
-    fail(op, ": ", name, " needs 2 numbers but has ", list.values.size());
-  return list.values;
-}
-
-// MNN lists the width first, and the ops the height.
-Shape height_first(std::string_view op, std::string_view name, const Ints& pair) {
-  const Shape& xy = checked_pair(op, name, pair);
-  return {xy[1], xy[0]};
-}
 
 // As {top, left, bottom, right}.
 Shape four_pads(std::string_view op, const Ints& pads) {
@@ -97,6 +73,14 @@ Var pool(std::string_view op, const Var& x, const Ints& kernel, const Ints& stri
   return call(op, {x}, attributes);
 }
 
+Attributes column_window(std::string_view op, Attribute kernel, const Ints& dilation,
+                         const Ints& pads, const Ints& stride) {
+  return {std::move(kernel),
+          {"dilations", height_first(op, "dilation", dilation)},
+          {"pads", four_pads(op, pads)},
+          {"strides", height_first(op, "stride", stride)}};
+}
+
 Attributes interpolation(int resize_type, bool align_corners) {
   if (resize_type < 1 || resize_type > 4) {
     fail("resize: the resize type is ", resize_type, " but must be 1, 2, 3 or 4");
@@ -126,6 +110,13 @@ Var _BatchMatMul(const Var& a, const Var& b, bool transpose_a, bool transpose_b)
   return _MatMul(a, b, transpose_a, transpose_b);
 }
 
+Var _InnerProduct(const std::vector<float>& weight, const std::vector<float>& bias, const Var& x,
+                  const Ints& output_shape) {
+  if (output_shape.values.size() < 2) fail("gemm: the output's shape must be {batch, outputs}");
+  const Var rows = _Reshape(list_like(x, weight), {output_shape.values[1], -1});
+  return call("gemm", {call("flatten", {x}), rows, list_like(x, bias)}, {{"transpose_b", true}});
+}
+
 Var _Softmax(const Var& x, int axis) { return call("softmax", {x}, {{"axis", axis}}); }
 
 Var _LayerNorm(const Var& x, const Ints& axes, float epsilon, const std::vector<float>& gamma,
@@ -140,6 +131,12 @@ Var _LayerNorm(const Var& x, const Var& gamma, const Var& beta, int axis, float 
 
 Var _PRelu(const Var& x, const std::vector<float>& slopes) {
   return call("prelu", {x, list_like(x, slopes)}, {{"axis", channel_axis(x)}});
+}
+
+Var _Normalize(const Var& x, int32_t across_spatial, int32_t /*channel_shared*/, float epsilon,
+               const std::vector<float>& scales) {
+  return call("l2_normalize_channels", {x, list_like(x, scales)},
+              {{"across_spatial", across_spatial}, {"epsilon", epsilon}, layout_of(x)});
 }
 
 Var _Scale(const Var& x, int channels, const std::vector<float>& scales,
@@ -213,6 +210,24 @@ Var _AvePool(const Var& x, const Ints& kernel, const Ints& stride, PaddingMode p
               {{"count_include_pad", padding == CAFFE}});
 }
 
+Var _Im2Col(const Var& x, const Ints& kernel, const Ints& dilation, const Ints& pads,
+            const Ints& stride) {
+  const Attribute size("kernel_shape", height_first("im2col", "the kernel", kernel));
+  const Var columns =
+      call("im2col", {_Convert(x, NCHW)}, column_window("im2col", size, dilation, pads, stride));
+  return call("flatten", {_Transpose(columns, {1, 0, 2})});
+}
+
+Var _Col2Im(const Var& x, const Var& size, const Ints& kernel, const Ints& dilation,
+            const Ints& pads, const Ints& stride) {
+  // This gives a matrix a batch of one, even while its rank is unknown.
+  const Var batch =
+      _Reshape(x, _Concat({_Reshape(_Scalar(-1), {1}), between(_Shape(x), 0, -2, INT64_MAX)}, 0));
+  const Attribute block("block_shape", height_first("col2im", "the kernel", kernel));
+  return call("col2im", {batch, size}, column_window("col2im", block, dilation, pads, stride),
+              NCHW);
+}
+
 Var _Resize(const Var& x, float x_scale, float y_scale) {
   return resize_by(x, x_scale, y_scale, {{"mode", "linear"}, {"coordinate_mode", "asymmetric"}});
 }
@@ -231,9 +246,26 @@ Var _Interp(const std::vector<Var>& inputs, float width_scale, float height_scal
     return call("resize", {x}, attributes);
   }
   // Whether it lists two axes or four, the height and the width come last.
-  const Var last_two = call("slice", {inputs[1]}, {{"starts", -2}, {"ends", INT64_MAX}});
+  const Var last_two = between(inputs[1], 0, -2, INT64_MAX);
   if (inputs[1]->dtype().is_float()) return call("resize", {x, nullptr, last_two}, attributes);
   return call("resize", {x, nullptr, nullptr, last_two}, attributes);
+}
+
+Var _GridSample(const Var& x, const Var& grid, InterpolationMethod method,
+                GridSamplePaddingMode padding, bool align_corners) {
+  constexpr std::array kPaddings = {"zeros", "border", "reflection"};
+  return call("grid_sample", {x, grid},
+              {{"mode", method == NEAREST ? "nearest_up" : "linear"},
+               {"padding_mode", kPaddings.at(padding)},
+               {"align_corners", align_corners},
+               layout_of(x)});
+}
+
+Var _CropAndResize(const Var& x, const Var& boxes, const Var& box_indices, const Var& size,
+                   InterpolationMethod method, float extrapolation_value) {
+  return call("crop_and_resize", {x, boxes, box_indices, size},
+              {{"mode", method == NEAREST ? "nearest" : "linear"},
+               {"extrapolation_value", extrapolation_value}});
 }
 
 }  // namespace express

@@ -1,6 +1,4 @@
-#include "backend/fail.h"
-#include "ingot/call.h"
-#include "ingot/express.h"
+#include "expr/express/arguments.h"
 
 namespace ingot {
 inline namespace express {
@@ -47,6 +45,7 @@ Var _BitwiseXor(const Var& a, const Var& b) { return call("bitwise_xor", {a, b})
 Var _Pow(const Var& x, const Var& exponent) { return call("pow", {x, exponent}); }
 Var _Atan2(const Var& y, const Var& x) { return call("atan2", {y, x}); }
 Var _BiasAdd(const Var& x, const Var& bias) { return call("add", {x, bias}); }
+Var _MulSilu(const Var& x, const Var& gate) { return x * _Silu(gate); }
 
 Var _Prod(const Var& a, const Var& b, const std::vector<float>& coefficients) {
   return eltwise("multiply", a, b, coefficients);
@@ -76,6 +75,8 @@ Var _Expm1(const Var& x) { return call("expm1", {x}); }
 Var _Log(const Var& x) { return call("log", {x}); }
 Var _Log1p(const Var& x) { return call("log1p", {x}); }
 Var _Erf(const Var& x) { return call("erf", {x}); }
+Var _Erfc(const Var& x) { return call("erfc", {x}); }
+Var _Erfinv(const Var& x) { return call("erfinv", {x}); }
 Var _Sin(const Var& x) { return call("sin", {x}); }
 Var _Cos(const Var& x) { return call("cos", {x}); }
 Var _Tan(const Var& x) { return call("tan", {x}); }
@@ -174,6 +175,20 @@ Var _ArgMin(const Var& x, int axis) {
 
 std::vector<Var> _Moments(const Var& x, const Ints& axes, const Var& /*shift*/, bool keep_dims) {
   return {_ReduceMean(x, axes, keep_dims), fold("reduce_variance", x, axes, keep_dims)};
+}
+
+Var _CumSum(const Var& x, int axis, bool exclusive, bool reverse) {
+  return call("cumsum", {x}, {{"axis", axis}, {"exclusive", exclusive}, {"reverse", reverse}});
+}
+Var _CumProd(const Var& x, int axis) { return call("cumprod", {x}, {{"axis", axis}}); }
+
+Var _Histogram(const Var& x, int bins, int low, int high, int channel) {
+  const Var counted = channel < 0 ? x : _GatherV2(x, _Scalar(channel), _Scalar(-1));
+  return _Cast<float>(call("histogram", {counted}, {{"bins", bins}, {"low", low}, {"high", high}}));
+}
+
+Var _CosineSimilarity(const Var& a, const Var& b, const Var& axis) {
+  return call("cosine_similarity", {a, b, axis});
 }
 
 }  // namespace express

@@ -1,11 +1,23 @@
+#include <algorithm>
 #include <array>
 
 #include "backend/tensor.h"
-#include "expr/express/layout.h"
-#include "ingot/express.h"
+#include "expr/express/arguments.h"
 
 namespace ingot {
 inline namespace express {
+namespace {
+
+Attributes masks(int32_t begin, int32_t end, int32_t ellipsis, int32_t new_axis,
+                 int32_t shrink_axis) {
+  return {{"begin_mask", begin},
+          {"end_mask", end},
+          {"ellipsis_mask", ellipsis},
+          {"new_axis_mask", new_axis},
+          {"shrink_axis_mask", shrink_axis}};
+}
+
+}  // namespace
 
 Var _Input(const Ints& shape, Dimensionformat order, DType dtype) {
   return make_input(shape.values, dtype, order);
@@ -30,6 +42,18 @@ Var _Clone(const Var& source, bool deep_copy) {
   return copy;
 }
 
+Var _ChangeInputFormat(const Var& input, Dimensionformat order) {
+  if (!input || input->order() == order) return input;
+  Shape shape = input->shape();
+  if (shape.size() >= 3) {
+    std::rotate(shape.begin() + 1, order == NHWC ? shape.begin() + 2 : shape.end() - 1,
+                shape.end());
+  }
+  Var replacement = make_input(shape, input->dtype(), order);
+  Variable::replace(input, _Convert(replacement, input->order()));
+  return replacement;
+}
+
 Var _Fill(const Var& shape, const Var& value) { return call("full", {value, shape}); }
 Var _ZerosLike(const Var& x) { return call("zeros_like", {x}); }
 
@@ -38,10 +62,14 @@ Var _Range(const Var& start, const Var& limit, const Var& step) {
 }
 
 Var _LinSpace(const Var& start, const Var& stop, const Var& count) {
-  const auto as_start = [&](const Var& x) { return call("cast_like", {x, start}); };
-  const Var index = as_start(call("range", {_ZerosLike(count), count}));
-  const Var gaps = as_start(_Maximum(count - 1, scalar_like(count, 1)));
-  return start + index * ((stop - start) / gaps);
+  return call("linspace", {start, stop, count});
+}
+
+Var _RandomUnifom(const Var& shape, DType dtype, float low, float high, int seed0, int seed1) {
+  // The large odd factor keeps nearby pairs of seeds apart.
+  const uint32_t seed = static_cast<uint32_t>(seed0) + static_cast<uint32_t>(seed1) * 0x9E3779B9U;
+  return call("random_uniform", {shape},
+              {{"dtype", dtype}, {"low", low}, {"high", high}, {"seed", seed}});
 }
 
 Var _OneHot(const Var& indices, const Var& depth, const Var& on, const Var& off, int axis) {
@@ -90,6 +118,10 @@ Var _BroadcastTo(const Var& x, const Var& shape) {
 }
 Var _Tile(const Var& x, const Var& repeats) { return call("tile", {x, repeats}); }
 Var _Reverse(const Var& x, const Var& axes) { return call("flip", {x, axes}); }
+Var _ReverseSequence(const Var& x, const Var& lengths, int batch_axis, int sequence_axis) {
+  return call("reverse_sequence", {x, lengths},
+              {{"batch_axis", batch_axis}, {"time_axis", sequence_axis}});
+}
 
 Var _Concat(const std::vector<Var>& parts, int axis) {
   return call("concat", parts, {{"axis", axis}});
@@ -120,11 +152,23 @@ Var _StridedSlice(const Var& x, const Var& starts, const Var& ends, const Var& s
                   int32_t begin_mask, int32_t end_mask, int32_t ellipsis_mask,
                   int32_t new_axis_mask, int32_t shrink_axis_mask) {
   return call("strided_slice", {x, starts, ends, steps},
-              {{"begin_mask", begin_mask},
-               {"end_mask", end_mask},
-               {"ellipsis_mask", ellipsis_mask},
-               {"new_axis_mask", new_axis_mask},
-               {"shrink_axis_mask", shrink_axis_mask}});
+              masks(begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask));
+}
+
+Var _StridedSliceWrite(const Var& x, const Var& starts, const Var& ends, const Var& steps,
+                       const Var& value, int32_t begin_mask, int32_t end_mask,
+                       int32_t ellipsis_mask, int32_t new_axis_mask, int32_t shrink_axis_mask) {
+  return call("strided_slice_update", {x, value, starts, ends, steps},
+              masks(begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask),
+              x->order());
+}
+
+Var _Crop(const Var& x, const Var& like, int axis, const Ints& offsets) {
+  return call("crop", {x, like}, {{"axis", axis}, {"offsets", offsets.values}});
+}
+
+Var _MatrixBandPart(const Var& x, const Var& lower, const Var& upper) {
+  return call("band_part", {x, lower, upper});
 }
 
 Var _Pad(const Var& x, const Var& paddings, PadValueMode mode) {
@@ -132,22 +176,17 @@ Var _Pad(const Var& x, const Var& paddings, PadValueMode mode) {
   return call("pad", {x, _Reshape(paddings, {-1, 2})}, {{"mode", kModes.at(mode)}}, x->order());
 }
 
-Var _Gather(const Var& x, const Var& indices) { return _GatherV2(x, indices); }
-Var _GatherV2(const Var& x, const Var& indices, const Var& axis) {
-  return call("gather", {x, indices, axis}, {}, x->order());
-}
-Var _GatherElements(const Var& x, const Var& indices, const Var& axis) {
-  return call("gather_elements", {x, indices, axis});
-}
-Var _GatherND(const Var& x, const Var& indices) {
-  return call("gather_nd", {x, indices}, {}, x->order());
-}
-
 Var _DepthToSpace(const Var& x, int block_size) {
   return call("depth_to_space", {x}, {{"block_size", block_size}, layout_of(x)});
 }
 Var _SpaceToDepth(const Var& x, int block_size) {
   return call("space_to_depth", {x}, {{"block_size", block_size}, layout_of(x)});
+}
+Var _BatchToSpaceND(const Var& x, const Var& block_shape, const Var& crops) {
+  return call("batch_to_space", {x, block_shape, crops}, {layout_of(x)});
+}
+Var _SpaceToBatchND(const Var& x, const Var& block_shape, const Var& paddings) {
+  return call("space_to_batch", {x, block_shape, paddings}, {layout_of(x)});
 }
 Var _ChannelShuffle(const Var& x, int groups) {
   return call("channel_shuffle", {_Convert(x, NCHW)}, {{"groups", groups}});

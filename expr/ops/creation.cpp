@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "expr/ops/formulas.h"
+#include "expr/ops/shaping.h"
 #include "expr/ops/table.h"
 
 namespace ingot {
@@ -61,9 +61,22 @@ Value range(const OpCall& call) {
   require_same_dtype("start", start, "step", step);
   const double steps = count_steps(start, limit, step);
   if (!(steps < 0x1p53)) fail("the range would have ", steps, " elements");
-  const Value index = iota(call.trace(), static_cast<int64_t>(std::max(steps, 0.0)), DType::Int64);
+  const auto count = static_cast<int64_t>(std::max(steps, 0.0));
+  const Value index = iota(call.trace(), count, index_type(count));
   return cast(cast(index, arithmetic_type(start.dtype())) * widen(step) + widen(start),
               start.dtype());
+}
+
+Value linspace(const OpCall& call) {
+  require_same_dtype("start", call[0], "stop", call[1]);
+  const Value start = as_real(as_scalar("start", call[0]));
+  const Value stop = as_real(as_scalar("stop", call[1]));
+  const int64_t count = read_count("count", call[2], 0);
+  const int64_t gaps = std::max<int64_t>(count - 1, 1);
+  const Value index = iota(call.trace(), count, index_type(count));
+  const Value spaced = cast(index, start.dtype()) * ((stop - start) / gaps) + start;
+  // Rounding could leave the last one just off `stop`.
+  return cast(select(below(index, gaps), spaced, stop), call[0].dtype());
 }
 
 Value one_hot(const OpCall& call) {
@@ -75,31 +88,46 @@ Value one_hot(const OpCall& call) {
   const int axis = normalize_axis(call.integer("axis"), rank);
 
   const Value given = cast(insert_axis(call[0], axis), DType::Int64);
-  const Value hot = select(below(given, 0), given + depth, given);
-  const Value classes = along_axis(iota(call.trace(), depth, DType::Int64), axis, rank);
+  const Value from_front = select(below(given, 0), given + depth, given);
+  const Value hot = cast(at_most(at_least(from_front, -1), depth), index_type(depth));
+  const Value classes = along_axis(iota(call.trace(), depth, hot.dtype()), axis, rank);
   return select(equal(hot, classes), slice(values, 0, 1, 1), slice(values, 0, 0, 1));
 }
 
 // For each element of the last two axes, its column minus its row.
 Value diagonal_numbers(const Value& x) {
-  return iota(x.trace(), x.dim(-1), DType::Int64) -
-         insert_axis(iota(x.trace(), x.dim(-2), DType::Int64), 1);
+  const DType dtype = index_type(std::max(x.dim(-2), x.dim(-1)));
+  return iota(x.trace(), x.dim(-1), dtype) - insert_axis(iota(x.trace(), x.dim(-2), dtype), 1);
 }
+
+// All the diagonals that miss `x` on one side are alike, and this one's number fits their type.
+int64_t nearest_diagonal(const Value& x, int64_t k) { return std::clamp(k, -x.dim(-2), x.dim(-1)); }
 
 Value eye_like(const OpCall& call) {
   require_rank("input", call[0], 2);
   const Value diagonals = diagonal_numbers(call[0]);
-  return cast(equal(diagonals, scalar_like(diagonals, call.integer("k"))),
-              call.dtype("dtype", call[0].dtype()));
+  const int64_t k = nearest_diagonal(call[0], call.integer("k"));
+  return cast(equal(diagonals, scalar_like(diagonals, k)), call.dtype("dtype", call[0].dtype()));
 }
 
 Value trilu(const OpCall& call) {
   const Value x = call[0];
   require_min_rank("input", x, 2);
-  const int64_t k = integer_argument(call, 1, "k", call.integer("k"));
+  const int64_t k = nearest_diagonal(x, integer_argument(call, 1, "k", call.integer("k")));
   const Value diagonals = diagonal_numbers(x);
   const Value dropped = call.flag("upper") ? below(diagonals, k) : above(diagonals, k);
   return select(dropped, scalar_like(x, 0), x);
+}
+
+Value band_part(const OpCall& call) {
+  Value x = call[0];
+  require_min_rank("input", x, 2);
+  const int64_t lower = integer_argument(call, 1, "lower", call.integer("lower"));
+  const int64_t upper = integer_argument(call, 2, "upper", call.integer("upper"));
+  const Value diagonals = diagonal_numbers(x);
+  if (lower >= 0) x = select(below(diagonals, nearest_diagonal(x, -lower)), scalar_like(x, 0), x);
+  if (upper >= 0) x = select(above(diagonals, nearest_diagonal(x, upper)), scalar_like(x, 0), x);
+  return x;
 }
 
 // Extents as a constant of the call's `dtype`, which must be able to hold them.
@@ -133,6 +161,8 @@ OpList creation_ops() {
       {"full", "value #shape?", "shape?", "Repeats `value`, which has one element.", full},
       {"range", "#start #limit #step?", "",
        "`start, start + step, …` short of `limit`. Each has one element.", range},
+      {"linspace", "start stop #count", "",
+       "`count` evenly spaced numbers from `start` to `stop`, both included.", linspace},
       {"one_hot", "indices #depth values", "axis=-1",
        "Marks each index along a new axis, with `values` as `[off, on]`. The inputs may differ in "
        "type, and an index outside `[-depth, depth)` gives only `off`.",
@@ -142,6 +172,10 @@ OpList creation_ops() {
       {"trilu", "x #k?", "k=0 upper=1",
        "Zeroes all but the upper or lower triangle, from diagonal `k`, of the last two axes.",
        trilu},
+      {"band_part", "x #lower? #upper?", "lower=-1 upper=-1",
+       "Zeroes all but the main diagonal of the last two axes, `lower` diagonals below it and "
+       "`upper` above. A negative number keeps them all.",
+       band_part},
       {"shape_of", "x", "start=0 end? dtype=int64",
        "The extents of axes `start` to `end`, which are clamped.", shape_of},
       {"size_of", "x", "dtype=int64", "The number of elements, with rank 0.", size_of},

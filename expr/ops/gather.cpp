@@ -74,6 +74,24 @@ Value gather_nd(const OpCall& call) {
   return gather(x, axis_range(first_indexed, first_kept), columns, shape, other_axes);
 }
 
+// No map can refuse an index that is out of range, so this is a host kernel.
+Value unravel_index(const OpCall& call) {
+  require_integer("indices", call[0]);
+  const Shape shape = required_list(call, 1, "shape");
+  const int64_t count = call[0].size();
+  const auto run = [shape, size = element_count(shape), count](const HostCall& host) {
+    for (int64_t i = 0; i < count; ++i) {
+      int64_t rest = checked_index(host.operand<int64_t>(0)[i], size);
+      for (int64_t axis = std::ssize(shape); axis-- > 0; rest /= shape[axis]) {
+        host.result<int64_t>(0)[axis * count + i] = rest % shape[axis];
+      }
+    }
+  };
+  TensorType type{DType::Int64, {std::ssize(shape)}};
+  if (call[0].rank() > 0) type.shape.push_back(count);
+  return host_kernel(call.trace(), "unravel_index", {cast(call[0], DType::Int64)}, {type}, run)[0];
+}
+
 }  // namespace
 
 OpList gather_ops() {
@@ -83,6 +101,10 @@ OpList gather_ops() {
       {"gather_elements", "x indices #axis?", "axis=0",
        "Picks elements: each index replaces its own position along `axis`.", gather_elements},
       {"gather_nd", "x indices", "batch_dims=0", "Each row of `indices` picks a slice.", gather_nd},
+      {"unravel_index", "indices #shape?", "shape?",
+       "The coordinates in `shape` of row-major positions, as `int64` of shape `[axes, count]`, or "
+       "`[axes]` for a position of rank 0.",
+       unravel_index},
   };
 }
 

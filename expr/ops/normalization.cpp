@@ -128,6 +128,17 @@ Value lp_normalize(const OpCall& call) {
   return cast(x / select(nonzero(norm), norm, scalar_like(x, 1)), call[0].dtype());
 }
 
+Value l2_normalize_channels(const OpCall& call) {
+  require_min_rank("input", call[0], 2);
+  const Value x = float_operand(call[0]);
+  const int channels = Layout(call).is_nhwc() ? x.rank() - 1 : 1;
+  const Axes axes = call.flag("across_spatial") ? axis_range(1, x.rank()) : Axes{channels};
+  const Value y = x * (1 / sqrt(sum(square(x), axes) + epsilon(call)));
+  return scale_and_shift(call, y, [&](const char* role, const Value& given) {
+    return given.size() == 1 ? reshape(given, {}) : per_channel(role, given, x, channels);
+  });
+}
+
 Value lrn(const OpCall& call) {
   require_min_rank("input", call[0], 2);
   const Value x = float_operand(call[0]);
@@ -168,6 +179,10 @@ OpList normalization_ops() {
        mean_variance_norm},
       {"lp_normalize", "x", "axis=-1 p=2", "Divides by the 1-norm or 2-norm. Zeros stay zero.",
        lp_normalize},
+      {"l2_normalize_channels", "x scale?", "across_spatial=0 epsilon=1e-10 layout=NCHW",
+       "`scale x / sqrt(sum(x²) + epsilon)`, over each pixel's channels or over each whole "
+       "picture. `scale` has one element, or one for each channel.",
+       l2_normalize_channels},
       {"lrn", "x", "size alpha=1e-4 beta=0.75 bias=1",
        "Local response normalisation across channels.", lrn},
   };

@@ -1,7 +1,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "expr/ops/formulas.h"
+#include "expr/ops/scatter.h"
+#include "expr/ops/shaping.h"
 #include "expr/ops/table.h"
 
 namespace ingot {
@@ -28,9 +29,9 @@ struct Bounds {
   Shape steps;
 };
 
-Bounds read_bounds(const OpCall& call, size_t steps_input) {
-  const Shape starts = required_list(call, 1, "starts");
-  Bounds bounds{starts, required_list(call, 2, "ends"),
+Bounds read_bounds(const OpCall& call, size_t starts_input, size_t steps_input) {
+  const Shape starts = required_list(call, starts_input, "starts");
+  Bounds bounds{starts, required_list(call, starts_input + 1, "ends"),
                 optional_list(call, steps_input, "steps").value_or(Shape(starts.size(), 1))};
   require_length("ends", bounds.ends.size(), starts.size());
   require_length("steps", bounds.steps.size(), starts.size());
@@ -39,7 +40,7 @@ Bounds read_bounds(const OpCall& call, size_t steps_input) {
 
 Value slice_op(const OpCall& call) {
   Value x = call[0];
-  const auto [starts, ends, steps] = read_bounds(call, 4);
+  const auto [starts, ends, steps] = read_bounds(call, 1, 4);
   const std::optional<Shape> given = optional_list(call, 3, "axes");
   if (!given) require_min_rank("input", x, static_cast<int>(starts.size()));
   const std::vector<int> axes =
@@ -71,8 +72,9 @@ Value slice_sized(const OpCall& call) {
   return x;
 }
 
-Value strided_slice(const OpCall& call) {
-  const auto [starts, ends, steps] = read_bounds(call, 3);
+// `x` is shaped like input 0, and the bounds are the three inputs from `first` on.
+Value masked_slice(const OpCall& call, Value x, size_t first) {
+  const auto [starts, ends, steps] = read_bounds(call, first, first + 2);
   const int entries = static_cast<int>(starts.size());
   const auto masked = [&](const char* mask, int entry) {
     return entry < 64 && (call.integer(mask) >> entry & 1) != 0;
@@ -86,7 +88,6 @@ Value strided_slice(const OpCall& call) {
   }
   require_min_rank("input", call[0], indexed);
 
-  Value x = call[0];
   int axis = 0;
   for (int i = 0; i < entries; ++i) {
     if (masked("ellipsis_mask", i)) {
@@ -104,6 +105,20 @@ Value strided_slice(const OpCall& call) {
     }
   }
   return x;
+}
+
+Value strided_slice(const OpCall& call) { return masked_slice(call, call[0], 1); }
+
+// Slicing the elements' own numbers tells where each of the new values goes.
+Value strided_slice_update(const OpCall& call) {
+  const Value x = call[0];
+  require_same_dtype("input", x, "value", call[1]);
+  const Value numbers = reshape(iota(call.trace(), x.size(), index_type(x.size())), x.shape());
+  const Value targets = masked_slice(call, numbers, 2);
+  require_broadcasts_to("value", call[1], targets);
+  const auto flat = [](const Value& part) { return reshape(part, {part.size()}); };
+  const Value updates = broadcast_to(call[1], targets.shape());
+  return reshape(scatter_elements(flat(x), flat(targets), flat(updates), 0), x.shape());
 }
 
 int64_t count_sections(const OpCall& call) {
@@ -151,15 +166,19 @@ Values split(const OpCall& call) {
 }  // namespace
 
 OpList slice_ops() {
+  constexpr std::string_view kMaskedBounds =
+      "starts? ends? steps? begin_mask=0 end_mask=0 ellipsis_mask=0 new_axis_mask=0 "
+      "shrink_axis_mask=0";
   return {
       {"slice", "x #starts? #ends? #axes? #steps?", "starts? ends? axes? steps?",
        "As ONNX's `Slice`: bounds are clamped, and steps may be negative.", slice_op},
       {"slice_sized", "x #starts? #sizes?", "starts? sizes?",
        "`sizes` elements from `starts`, where -1 is the rest.", slice_sized},
-      {"strided_slice", "x #starts? #ends? #steps?",
-       "starts? ends? steps? begin_mask=0 end_mask=0 ellipsis_mask=0 new_axis_mask=0 "
-       "shrink_axis_mask=0",
+      {"strided_slice", "x #starts? #ends? #steps?", kMaskedBounds,
        "As TensorFlow's `StridedSlice`.", strided_slice},
+      {"strided_slice_update", "x value #starts? #ends? #steps?", kMaskedBounds,
+       "A copy of `x` in which what `strided_slice` would take is `value`, broadcast.",
+       strided_slice_update},
       {"split", "x #sizes?", "sections? sizes? axis=0 uneven=0",
        "Cuts into equal `sections`, of which `uneven` lets the last be shorter, or into `sizes`, "
        "of which one may be -1. With `sizes` as an input, `sections` gives their number.",

@@ -5,6 +5,7 @@ namespace ingot {
 OpList builtin_ops() {
   const std::pair<OpList (*)(), const char*> parts[] = {
       {arithmetic_ops, "Arithmetic"},
+      {error_function_ops, "Arithmetic"},
       {bitcast_ops, "Arithmetic"},
       {logic_ops, "Comparisons and logic"},
       {activation_ops, "Activations"},
@@ -13,10 +14,12 @@ OpList builtin_ops() {
       {slice_ops, "Shapes and views"},
       {pad_ops, "Shapes and views"},
       {rearrange_ops, "Shapes and views"},
+      {block_ops, "Shapes and views"},
       {gather_ops, "Gathers and scatters"},
       {scatter_ops, "Gathers and scatters"},
       {reduction_ops, "Reductions and scans"},
       {scan_ops, "Reductions and scans"},
+      {statistics_ops, "Statistics"},
       {sort_ops, "Sorting and selection"},
       {selection_ops, "Sorting and selection"},
       {suppression_ops, "Sorting and selection"},
@@ -29,6 +32,7 @@ OpList builtin_ops() {
       {unpool_ops, "Convolution and pooling"},
       {resize_ops, "Resizing and sampling"},
       {sampling_ops, "Resizing and sampling"},
+      {crop_ops, "Resizing and sampling"},
       {region_pool_ops, "Resizing and sampling"},
       {attention_ops, "Attention and recurrence"},
       {linear_attention_ops, "Attention and recurrence"},

@@ -86,14 +86,15 @@ INGOT_OP_TEST("op/pad/several_axes") {
 }
 
 INGOT_OP_TEST("op/gather/negative_indices") {
-  const Var x = floats({10, 20, 30});
-  for (const Form& form : kForms) {
-    for (const DType dtype : {DType::Int8, DType::Int32, DType::Int64}) {
-      expect_identical(_Gather(x, form(dtype, {-1, -3, 1})), form({30, 10, 20}));
+  for (const Var& x : {floats({10, 20, 30}), as_constant(floats({10, 20, 30}))}) {
+    for (const Form& form : kForms) {
+      for (const DType dtype : {DType::Int8, DType::Int32, DType::Int64}) {
+        expect_identical(_Gather(x, form(dtype, {-1, -3, 1})), form({30, 10, 20}));
+      }
     }
+    expect_tensor(_Gather(x, _Scalar(-1)), {}, {30});
+    expect_tensor(_Gather(x, tensor<int64_t>({}, {-1})), {}, {30});
   }
-  expect_tensor(_Gather(x, _Scalar(-1)), {}, {30});
-  expect_tensor(_Gather(x, tensor<int64_t>({}, {-1})), {}, {30});
 }
 
 INGOT_OP_TEST("op/gather/index_out_of_range") {
@@ -128,6 +129,14 @@ INGOT_OP_TEST("op/gather/nd") {
   expect_tensor(call("gather_nd", {x, tensor<int>({2, 1}, {1, 0})}, {{"batch_dims", 1}}), {2, 2},
                 {2, 3, 4, 5});
   expect_error([&] { _GatherND(x, ints({0, 0, 0, 0})); }, {"int32[4]", "float32[2,2,2]"});
+}
+
+INGOT_OP_TEST("op/unravel_index") {
+  expect_identical(_UnravelIndex(ints({22, 41, -5}), ints({7, 6})),
+                   tensor<int>({2, 3}, {3, 6, 6, 4, 5, 1}));
+  expect_identical(_UnravelIndex(_Scalar<uint8_t>(23), ints({2, 3, 4})), ints({1, 2, 3}));
+  expect_shape(_UnravelIndex(ints({}), ints({7, 0})), {2, 0});
+  expect_error([] { compute({_UnravelIndex(ints({42}), ints({7, 6}))}); }, {"index 42"});
 }
 
 }  // namespace

@@ -32,3 +32,27 @@ class AliasTest : public MNNTestCase {
   }
 };
 MNNTestSuiteRegister(AliasTest, "op/mnn_aliases");
+
+class SpellingTest : public MNNTestCase {
+  bool run(int /*precision*/) override {
+    const PaddingMode padding = PaddingMode::SAME;
+    const INTS channels = {1, 2};
+    std::vector<float> weight(18, 1.0f);
+    std::vector<float> bias = {0.0f, 10.0f};
+    VARP x = _Const(1.0f, {1, 1, 2, 2}, NC4HW4);
+    x = _Conv(std::move(weight), std::move(bias), x, channels, {3, 3},
+              padding);  // NOLINT: As in MNN.
+    x = _GridSample(x, _Const(0.0f, {1, 1, 1, 2}), InterpolationMethod::BILINEAR,
+                    GridSamplePaddingMode::GRID_SAMPLE_PADDING_BORDER);
+    const int amounts[] = {0, 0, 0, 0, 0, 0, 1, 0};
+    x = _Pad(x, _Const(amounts, {4, 2}, NCHW, halide_type_of<int>()), PadValueMode::CONSTANT);
+    MNNTEST_ASSERT(nullptr != x && x->getInfo()->size == 4);
+
+    std::map<VARP, float> expected = {{x.sum({}), 18.0f}, {x.mean({1, 2, 3}), 4.5f}};
+    for (const auto& entry : expected) {
+      MNNTEST_ASSERT(checkVector(entry.first->readMap<float>(), &entry.second, 1, 1e-5f));
+    }
+    return expected.size() == 2;
+  }
+};
+MNNTestSuiteRegister(SpellingTest, "op/mnn_spellings");

@@ -123,5 +123,26 @@ INGOT_OP_TEST("op/shape/shuffles") {
   expect_error([&] { _DepthToSpace(x, 0); }, {"block_size"});
 }
 
+INGOT_OP_TEST("op/create/linspace") {
+  expect(_LinSpace(floats({1}), floats({-2}), ints({4})), {1, 0, -1, -2});
+  expect(_LinSpace(_Const(1.0f), _Const(2.0f), _Scalar(1)), {1});
+  expect_shape(_LinSpace(_Const(1.0f), _Const(2.0f), _Scalar(0)), {0});
+  expect_identical(_Gather(_LinSpace(_Const(0.1f), _Const(0.7f), _Scalar(131)), _Scalar(-1)),
+                   _Const(0.7f));
+  expect_error([] { _LinSpace(_Const(1.0f), _Const(2.0f), _Scalar(-1)); }, {"linspace", "count"});
+}
+
+INGOT_OP_TEST("op/create/bands") {
+  const Var x = counting({3, 4}) + 1;
+  const auto band = [&](int64_t lower, int64_t upper) {
+    return _MatrixBandPart(x, _Scalar(lower), _Scalar(upper));
+  };
+  expect(band(1, -1), {1, 2, 3, 4, 5, 6, 7, 8, 0, 10, 11, 12});
+  expect(band(0, 1), {1, 2, 0, 0, 0, 6, 7, 0, 0, 0, 11, 12});
+  expect_identical(band(INT64_MAX, INT64_MAX), x);
+  expect_identical(call("trilu", {x}, {{"k", INT64_MIN}}), x);
+  expect_identical(call("trilu", {x}, {{"k", INT64_MAX}}), x * 0);
+}
+
 }  // namespace
 }  // namespace ingot::testing

@@ -108,5 +108,40 @@ INGOT_OP_TEST("op/transcendental/other_floats") {
   expect_error([] { _Exp(ints({1})); }, {"exp", "int32[1]"});
 }
 
+INGOT_OP_TEST("op/transcendental/erfc") {
+  const std::vector<float> x = sample_points();
+  expect_within_ulps(
+      "erfc", {x}, [&](size_t i) { return std::erfc(double{x[i]}); }, 8);
+  const std::vector<double> points = {-2, 0, 0.3, 1, 4.1, 11.7, 25.3};
+  std::vector<double> exact;
+  for (const double point : points) exact.push_back(std::erfc(point));
+  expect(_Erfc(tensor<double>({7}, points)) / tensor<double>({7}, exact), std::vector(7, 1), 1e-14);
+}
+
+// The inverse of the C library's function, by bisection.
+double exact_erfinv(double x) {
+  const double p = std::abs(x);
+  if (p >= 1 || std::isnan(x)) return p == 1 ? x * HUGE_VAL : NAN;
+  double low = 0.5 * p;
+  double high = 7 * p;
+  for (int step = 0; step < 64; ++step) {
+    const double middle = (low + high) / 2;
+    const bool is_short = p < 0.5 ? std::erf(middle) < p : std::erfc(middle) > 1 - p;
+    (is_short ? low : high) = middle;
+  }
+  return std::copysign(low, x);
+}
+
+INGOT_OP_TEST("op/transcendental/erfinv") {
+  std::vector<float> x = sample_points();
+  for (float gap = 0.5f; gap > 0x1p-25f; gap *= 0.7f) x.push_back(1 - gap);
+  expect_within_ulps(
+      "erfinv", {x}, [&](size_t i) { return exact_erfinv(x[i]); }, 8);
+  const std::vector<double> points = {-0.9, 1e-9, 0.4, 0.6, 1 - 1e-8, 1 - 0x1p-53};
+  std::vector<double> exact;
+  for (const double point : points) exact.push_back(exact_erfinv(point));
+  expect(_Erfinv(tensor<double>({6}, points)), exact, 1e-14);
+}
+
 }  // namespace
 }  // namespace ingot::testing
