@@ -33,3 +33,8 @@ target_include_directories(ingot_tests SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(ingot_tests PRIVATE
   ingot::testing ingot::mnn ${ingot_abseil} doctest::doctest Threads::Threads)
 add_test(NAME ingot_tests COMMAND ingot_tests)
+
+# tests/express/test_against_mnn.py runs this.
+add_executable(ingot_express_values express/values.cpp)
+target_compile_options(ingot_express_values PRIVATE -O0)
+target_link_libraries(ingot_express_values PRIVATE ingot::mnn)
