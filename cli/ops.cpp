@@ -1,13 +1,16 @@
 #include "cli/ops.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 
+#include <map>
 #include <type_traits>
 #include <variant>
 #include <vector>
 
+#include "formats/onnx/rules.h"
 #include "ingot/call.h"
 
 namespace ingot::cli {
@@ -43,6 +46,23 @@ std::string cell(const std::vector<Entry>& entries) {
   return absl::StrCat(" `", absl::StrJoin(entries, " ", append), "` ");
 }
 
+std::string onnx_table() {
+  std::map<char, std::string> by_initial;
+  for (const auto& [name, first_opset] : onnx::supported_ops()) {
+    // The names of other domains are in lower case, and so come last.
+    std::string& row = by_initial[absl::ascii_isupper(name[0]) ? name[0] : '~'];
+    absl::StrAppend(&row, " `", std::string(name), "` (", first_opset, ")");
+  }
+  std::string table =
+      "\n## ONNX ops that load\n\nEach has the first opset in which it does.\n\n| | Ops "
+      "|\n|---|---|\n";
+  for (const auto& [initial, row] : by_initial) {
+    absl::StrAppend(&table, "| ", initial == '~' ? "Other domains" : std::string(1, initial), " |",
+                    row, " |\n");
+  }
+  return table;
+}
+
 }  // namespace
 
 std::string op_tables() {
@@ -57,7 +77,7 @@ std::string op_tables() {
     absl::StrAppend(&page, "| `", op.name, "` |", cell(op.inputs), "|", cell(op.attributes), "| ",
                     absl::StrReplaceAll(op.summary, {{"|", "\\|"}}), " |\n");
   }
-  return page;
+  return page + onnx_table();
 }
 
 }  // namespace ingot::cli

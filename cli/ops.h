@@ -4,7 +4,7 @@
 
 namespace ingot::cli {
 
-/// The op table as Markdown, with a section for each group. It is the second half of docs/ops.md.
+/// The op table and the ONNX ops that load, as Markdown. It is the second half of docs/ops.md.
 std::string op_tables();
 
 }  // namespace ingot::cli
