@@ -5,14 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "ingot/testing.h"
 #include "tests/formats/onnx_builder.h"
+#include "tests/op/operands.h"
 
 // Plans are cached, shared and bounded, and hold memory no longer than they must.
 namespace ingot::testing {
 namespace {
 
-using onnx_builder::floats;
 using onnx_builder::kFloat;
 using onnx_builder::Model;
 
@@ -37,7 +36,7 @@ void expect_growth_below(int64_t limit, const std::function<void()>& action,
 Module dense_layer(int64_t side) {
   return Model(17)
       .input("x", kFloat, {"n", std::to_string(side)})
-      .weight(floats("w", {side, side}, std::vector<float>(side * side, 1.0F)))
+      .weight(onnx_builder::floats("w", {side, side}, std::vector<float>(side * side, 1.0F)))
       .node("MatMul", {"x", "w"}, {"y"})
       .output("y")
       .load();
@@ -53,13 +52,16 @@ void run_at_length(const Module& net, int64_t rows) {
 }
 
 INGOT_OP_TEST("backend/plans/graphs_that_differ_only_in_constants") {
-  const Var x = tensor<float>({1, 2}, {2, 3});
-  for (const float weight : {1.0F, 5.0F}) {
-    expect(_MatMul(x, constant<float>({2, 1}, {weight, 1}) * 2), {4 * weight + 6});
+  for (const Form& form : kForms) {
+    const Var x = form(DType::Float32, {1, 2}, {2, 3});
+    for (const float weight : {1.0F, 5.0F}) {
+      expect(_MatMul(x, constant<float>({2, 1}, {weight, 1}) * 2),
+             std::vector(form.repeats, 4 * weight + 6));
+    }
+    expect_close(_Pow(x, _Scalar(2.0F)), form(DType::Float32, {1, 2}, {4, 9}), 1e-6);
+    expect_close(_Pow(x, _Scalar(3.0F)), form(DType::Float32, {1, 2}, {8, 27}), 1e-6);
+    expect_close(_Pow(x, _Scalar(4.0F)), form(DType::Float32, {1, 2}, {16, 81}), 1e-6);
   }
-  expect(_Pow(x, _Scalar(2.0F)), {4, 9});
-  expect(_Pow(x, _Scalar(3.0F)), {8, 27});
-  expect(_Pow(x, _Scalar(4.0F)), {16, 81});
 }
 
 INGOT_TEST("backend/memory/shapes_share_one_packed_copy") {

@@ -63,6 +63,11 @@ void* read_and_destroy_a_long_chain(void* backend) {
   expect(y, {100000});
   x->writeMap<float>()[0] = 5;
   expect(y, {100005});
+
+  // A constant takes the folding path, and this length reaches a vector body and a tail.
+  y = _Const(0.0f, {67});
+  for (int i = 0; i < 100000; ++i) y = y + 1;
+  expect(y, std::vector(67, 100000));
   return nullptr;
 }
 

@@ -10,17 +10,23 @@ void write(const Var& x, const std::vector<float>& values) {
   std::copy(values.begin(), values.end(), x->writeMap<float>());
 }
 
-INGOT_OP_TEST("expr/lazy/follows_its_inputs") {
-  const Var x = _Input({2});
-  const Var shared = 2 * x;
-  const Var y = shared + 1;
-  const Var z = shared - 1;
-  write(x, {1, 2});
-  expect(y, {3, 5});
-  expect(z, {1, 3});
-  write(x, {5, 6});
-  expect(z, {9, 11});
-  expect(y, {11, 13});
+INGOT_OP_TEST("expr/lazy/a_shared_value_follows_its_input") {
+  for (const Form& form : kForms) {
+    const Var x = _Input({2 * form.repeats});
+    const Var shared = 2 * x;
+    const Var y = shared + 1;
+    const Var z = shared - 1;
+    const auto rewrite = [&](float first, float second) {
+      float* data = x->writeMap<float>();
+      for (int64_t i = 0; i < 2 * form.repeats; ++i) data[i] = i % 2 == 0 ? first : second;
+    };
+    rewrite(1, 2);
+    expect_identical(y, form({3, 5}));
+    expect_identical(z, form({1, 3}));
+    rewrite(5, 6);
+    expect_identical(z, form({9, 11}));
+    expect_identical(y, form({11, 13}));
+  }
 }
 
 INGOT_OP_TEST("expr/lazy/builds_on_a_value_that_was_read") {
@@ -141,15 +147,17 @@ INGOT_OP_TEST("expr/fix/freezes_a_value") {
 }
 
 INGOT_OP_TEST("expr/fix/running_state") {
-  const Var x = _Input({1});
-  Var state = _Const(0.0f, {1});
-  for (int round = 1; round <= 200; ++round) {
-    x->writeMap<float>()[0] = static_cast<float>(round);
-    state = state + x;
-    state.fix(Var::CONSTANT);
-    expect(state, {round * (round + 1) / 2});
+  for (const Form& form : kForms) {
+    const Var x = _Input({form.repeats});
+    Var state = form({0});
+    for (int round = 1; round <= 200; ++round) {
+      std::fill_n(x->writeMap<float>(), form.repeats, static_cast<float>(round));
+      state = state + x;
+      state.fix(Var::CONSTANT);
+      expect(state, std::vector(form.repeats, round * (round + 1) / 2));
+    }
+    check(ops_used({state}).empty(), "the history grows with each round");
   }
-  check(ops_used({state}).empty(), "the history grows with each round");
 }
 
 INGOT_OP_TEST("expr/fix/happens_once_inputs_are_out_of_reach") {

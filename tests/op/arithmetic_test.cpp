@@ -22,11 +22,15 @@ INGOT_OP_TEST("op/arithmetic/broadcasts_in_every_type") {
   }
 }
 
-INGOT_OP_TEST("op/arithmetic/empty_and_rank_0") {
-  expect_tensor(floats({2, 1}, {1, 2}) + floats({0}, {}), {2, 0}, {});
-  expect_error([] { floats({0}, {}) + floats({1, 2}); }, {"add", "float32[0]", "float32[2]"});
-  expect_tensor(floats({}, {2}) * floats({}, {3}), {}, {6});
+INGOT_OP_TEST("op/arithmetic/an_empty_axis_broadcasts_only_with_1") {
+  for (const Form& form : kForms) {
+    const Var empty = form(DType::Float32, {0}, {});
+    expect_tensor(form(DType::Float32, {2, 1}, {1, 2}) + empty, {2 * form.repeats, 0}, {});
+    expect_error([&] { empty + form({1, 2}); }, {"add", "float32[0]", "do not broadcast"});
+  }
 }
+
+INGOT_OP_TEST("op/arithmetic/rank_0") { expect_tensor(floats({}, {2}) * floats({}, {3}), {}, {6}); }
 
 INGOT_OP_TEST("op/arithmetic/keeps_special_values") {
   for (const Form& form : kForms) {
@@ -112,6 +116,7 @@ INGOT_OP_TEST("op/clip/absent_bounds") {
   for (const Form& form : kForms) {
     const Var x = form({-5, 0.5, 9, kNaN});
     expect_identical(call("clip", {x, nullptr, _Const(2.0f)}), form({-5, 0.5, 2, kNaN}));
+    expect_identical(call("clip", {x, nullptr, floats({}, {2})}), form({-5, 0.5, 2, kNaN}));
     expect_identical(call("clip", {x, floats({}, {0})}), form({0, 0.5, 9, kNaN}));
     expect_identical(call("clip", {x}, {{"min", 3}, {"max", 1}}), form({1, 1, 1, kNaN}));
     expect_identical(call("clip", {x}), x);

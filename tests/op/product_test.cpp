@@ -62,6 +62,8 @@ INGOT_OP_TEST("op/matmul/integers_are_exact") {
     const Var expected = form(DType::Int32, {2, 2}, {2072640, -2088960, 2072640, -2088960});
     expect_identical(call("matmul_integer", {a, column_pairs}), expected);
     expect_identical(call("matmul_integer", {a, as_constant(column_pairs)}), expected);
+    const Var wide = as_constant(_Tile(column_pairs, ints({1, 19})));
+    expect_identical(call("matmul_integer", {a, wide}), _Tile(expected, ints({1, 19})));
   }
   const Var x = tensor<uint8_t>({2, 2}, {1, 2, 3, 4});
   const Var zero_points = ints({1, 4}, DType::UInt8);

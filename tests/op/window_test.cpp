@@ -111,14 +111,20 @@ INGOT_OP_TEST("op/conv/transposed_against_plain_loops") {
 }
 
 INGOT_OP_TEST("op/conv/same_padding_with_dilation") {
-  const Var weight = constant<float>({1, 1, 3}, {1, 10, 100});
   for (const Form& form : kForms) {
-    const Var x = form(DType::Float32, {1, 1, 6}, {1, 2, 3, 4, 5, 6});
-    const auto same = [&](const char* mode) {
-      return call("conv1d", {x, weight}, {{"strides", 2}, {"dilations", 2}, {"auto_pad", mode}});
-    };
-    expect_identical(same("SAME_UPPER"), form(DType::Float32, {1, 1, 3}, {420, 642, 64}));
-    expect_identical(same("SAME_LOWER"), form(DType::Float32, {1, 1, 3}, {310, 531, 53}));
+    // Long forms of the input have many samples, and those of the weight many filters.
+    for (const Form& weight_form : {Form{false, 1}, Form{true, 1}, Form{true, 19}}) {
+      const Var x = form(DType::Float32, {1, 1, 6}, {1, 2, 3, 4, 5, 6});
+      const Var weight = weight_form(DType::Float32, {1, 1, 3}, {1, 10, 100});
+      const auto expect_same = [&](const char* mode, const std::vector<Scalar>& row) {
+        const Var y =
+            call("conv1d", {x, weight}, {{"strides", 2}, {"dilations", 2}, {"auto_pad", mode}});
+        expect_identical(
+            y, _Tile(form(DType::Float32, {1, 1, 3}, row), ints({1, weight_form.repeats, 1})));
+      };
+      expect_same("SAME_UPPER", {420, 642, 64});
+      expect_same("SAME_LOWER", {310, 531, 53});
+    }
   }
 }
 
