@@ -10,11 +10,51 @@ namespace {
 
 INGOT_OP_TEST("op/express/gated_and_scanned") {
   expect(_MulSilu(floats({1, 2, -3}), floats({2, -1, 0.5})), {1.76159, -0.53788, -0.93369}, 1e-5);
+  expect(_Silu(floats({2})), {1.76159}, 1e-5);
   expect(_Hardswish(floats({-4, -1, 1, 4})), {0, -0.33333, 0.66667, 4}, 1e-5);
   expect(_CumSum(counting({2, 3}), 1, true, true), {3, 2, 0, 9, 5, 0});
   expect(_CumProd(counting({2, 3}) + 1, -1), {1, 2, 6, 4, 20, 120});
   expect(_Reverse(counting({2, 3}), _Scalar(1)), {2, 1, 0, 5, 4, 3});
   expect(_ReverseSequence(counting({2, 3}), ints({2, 3}), 0, 1), {1, 0, 2, 5, 4, 3});
+}
+
+INGOT_OP_TEST("op/express/axes_that_change") {
+  const Var x = counting({2, 3});
+  const Var axes = ints({0});
+  const std::vector<Var> folds = {_ReduceSumMutable(x, axes), _ReduceMeanMutable(x, axes),
+                                  _ReduceMaxMutable(x, axes), _ReduceMinMutable(x, axes),
+                                  _ReduceProdMutable(x, axes)};
+  const Var flags = _Greater(x, _Const(1.0f));
+  const Var tests = _Concat({_ReduceAnyMutable(flags, axes), _ReduceAllMutable(flags, axes)}, 0);
+  expect(_Concat(folds, 0), {3, 5, 7, 1.5, 2.5, 3.5, 3, 4, 5, 0, 1, 2, 0, 4, 10});
+  expect_identical(tests, ints({1, 1, 1, 0, 0, 1}));
+  *axes->writeMap<int>() = 1;
+  expect(_Concat(folds, 0), {3, 12, 1, 4, 2, 5, 0, 3, 0, 60});
+  expect(tests, {1, 1, 0, 1});
+  expect(_Permute(x, {1, 0}), {0, 3, 1, 4, 2, 5});
+}
+
+INGOT_OP_TEST("op/express/built_before_the_shapes_are_known") {
+  const Var boxes = _Input({-1, 4});
+  const Var scores = _Input({-1});
+  const Var kept = _Nms(boxes, scores, 3, 0.5f);
+  const Var positive = _Where(scores - 1);
+  const Var picture = _Input({1, 1, -1, -1});
+  const Var columns = _Im2Col(picture, {2, 1}, {1, 1}, {0, 0}, {1, 1});
+  const Var folded =
+      _Col2Im(columns, _Gather(_Shape(picture), _Range(_Scalar(2), _Scalar(4), _Scalar(1))), {2, 1},
+              {1, 1}, {0, 0}, {1, 1});
+
+  boxes->input(floats({2, 4}, {0, 0, 1, 1, 0, 0, 1, 1}));
+  scores->input(floats({1, 2}));
+  expect(kept, {1, -1});
+  expect(positive, {1});
+  boxes->input(floats({0, 4}, {}));
+  scores->input(floats({}));
+  expect_shape(kept, {0});
+  expect_shape(positive, {0, 1});
+  picture->input(counting({1, 1, 2, 3}));
+  expect_tensor(folded, {1, 1, 2, 3}, {0, 2, 2, 3, 8, 5});
 }
 
 INGOT_OP_TEST("op/express/selection") {
