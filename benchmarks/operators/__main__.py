@@ -8,6 +8,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import onnx
 import onnx.reference
@@ -105,8 +106,8 @@ def measure(case: Case, arguments: argparse.Namespace) -> Result:
     if INGOT not in runs:
         return result
 
-    expected = outputs.get(PEER) or onnx.reference.ReferenceEvaluator(model).run(None, inputs)
-    if fault := mismatch(runs[INGOT](), list(expected), case.slack):
+    expected: Any = outputs.get(PEER) or onnx.reference.ReferenceEvaluator(model).run(None, inputs)
+    if fault := mismatch(runs[INGOT](), expected, case.slack):
         result.faults[INGOT] = fault
     clock = time.process_time if arguments.busy else time.perf_counter
     samples: dict[str, list[float]] = {engine: [] for engine in runs}

@@ -44,11 +44,11 @@ def weights(*shape: int) -> Operand:
     return floats(*shape, low=-0.1, high=0.1).fixed
 
 
-def given(values: npt.ArrayLike, dtype: npt.DTypeLike = None) -> Operand:
+def given(values: npt.ArrayLike, dtype: npt.DTypeLike | None = None) -> Operand:
     return Operand(lambda _: np.array(values, dtype))
 
 
-def literal(values: npt.ArrayLike, dtype: npt.DTypeLike = None) -> Operand:
+def literal(values: npt.ArrayLike, dtype: npt.DTypeLike | None = None) -> Operand:
     return given(values, dtype).fixed
 
 

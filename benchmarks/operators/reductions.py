@@ -1,7 +1,5 @@
 """Reductions, scans, norms, losses and rankings."""
 
-import numpy as np
-
 from benchmarks.operators.case import MAP, Case, Operand, floats, integers, literal, weights
 
 X = floats(*MAP)
@@ -16,8 +14,8 @@ REDUCTIONS = "L1 L2 LogSum LogSumExp Max Mean Min Prod Sum SumSquare"
 
 def boxes(count: int) -> Operand:
     """Centres and sizes, in a picture of 640 pixels."""
-    limits = np.array([[0, 0, 20, 20], [640, 640, 200, 200]])
-    return Operand(lambda random: random.uniform(*limits, (1, count, 4)).astype("f"))
+    low, high = [0, 0, 20, 20], [640, 640, 200, 200]
+    return Operand(lambda random: random.uniform(low, high, (1, count, 4)).astype("f"))
 
 
 CASES = [

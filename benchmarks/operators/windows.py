@@ -20,8 +20,8 @@ HALVING: dict[str, Any] = {"kernel_shape": [3, 3], "strides": [2, 2], "pads": PA
 
 def regions(count: int, batch_column: bool = False) -> Operand:
     """Corners in a map of 40 by 40."""
-    limits = np.array([[0, 0, 0, 20, 20], [0, 18, 18, 39, 39]])[:, 0 if batch_column else 1 :]
-    return Operand(lambda random: random.uniform(*limits, (count, limits.shape[1])).astype("f"))
+    low, high = np.array([[0, 0, 0, 20, 20], [0, 18, 18, 39, 39]])[:, 0 if batch_column else 1 :]
+    return Operand(lambda random: random.uniform(low, high, (count, len(low))).astype("f"))
 
 
 CASES = [

@@ -148,7 +148,10 @@ class SliceKeys {
       rank_row({DType::UInt64, keys_.data(), shape_.extent}, false, order);
     } else {
       std::iota(order.begin(), order.end(), 0);
-      std::ranges::stable_sort(order, [&](int64_t a, int64_t b) { return compare(a, b) < 0; });
+      std::ranges::sort(order, [&](int64_t a, int64_t b) {
+        const std::strong_ordering ordering = compare(a, b);
+        return ordering == 0 ? a < b : ordering < 0;
+      });
     }
     return order;
   }
