@@ -11,6 +11,7 @@
 #include "formats/onnx/dependencies.h"
 #include "formats/onnx/refusals.h"
 #include "formats/onnx/rules.h"
+#include "formats/onnx/unbinding.h"
 
 namespace ingot::onnx {
 namespace {
@@ -286,9 +287,10 @@ class GraphReader {
 }  // namespace
 
 Program read_program(std::string_view bytes, const std::optional<std::filesystem::path>& path) {
-  const ModelProto model = parse_model(bytes);
+  ModelProto model = parse_model(bytes);
   if (!model.graph) fail("the file is truncated, or is not an ONNX model: it holds no graph");
   if (model.graph->outputs.empty()) fail("the graph has no outputs");
+  gather_unbound_slices(*model.graph);
   ModelState state{model, TensorReader(path)};
   const Frame frame{&model.opsets};
   Program program;

@@ -45,6 +45,7 @@ NETWORKS = [
     Network("torchvision", "densenet121"),
     Network("torch", "lstm", (1, 20, 32), BATCH),
     Network("torch", "gru", (1, 20, 32), BATCH),
+    Network("torch", "rnn", (1, 20, 32), BATCH),
     Network("timm", "vit_tiny_patch16_224", free=BATCH),
     Network("timm", "convnext_atto", free={0: 3, 2: 96, 3: 160}),
     Network("timm", "swin_tiny_patch4_window7_224", free=BATCH),

@@ -166,3 +166,20 @@ def test_fused_attention(mask: Any, causal: int) -> None:
     compare("MultiHeadAttention", [*parts, floats(24), mask, bias], **how)
     past = [floats(2, 2, 3, 4), floats(2, 2, 3, 4)]
     compare("MultiHeadAttention", [*parts, None, None, None, *past], ["y", "k", "v"], **how)
+
+
+def test_unbinding_through_a_sequence() -> None:
+    def load(results: str) -> ingot.Module:
+        model = onnx.parser.parse_model(f"""
+            <ir_version: 8, opset_import: ["" : 18]>
+            unbind (float[2, n] x, int64 at) => ({results}) <int64 first = {{0}}> {{
+                columns = SplitToSequence <axis = 1, keepdims = 0> (x)
+                a = SequenceAt(columns, first)
+                b = SequenceAt(columns, at)
+            }}""")
+        return ingot.load(model.SerializeToString())
+
+    x = floats(2, 3)
+    np.testing.assert_array_equal(load("float[2] a, float[2] b").run([x, -1]), x.T[[0, -1]])
+    with pytest.raises(ingot.Error, match="SplitToSequence"):
+        load("float[2] a, seq(float[2]) columns")
