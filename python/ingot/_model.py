@@ -56,7 +56,15 @@ def _position(role: str, infos: Sequence[TensorInfo], name: str) -> int:
 
 
 def _in_order(declared: Sequence[TensorInfo], given: Inputs) -> list[Any]:
-    if isinstance(given, list | tuple):
+    # Every run comes through here, so the usual cases skip the search for a fault.
+    if type(given) is dict and len(given) == len(declared):
+        try:
+            return [given[info.name] for info in declared]
+        except KeyError:
+            pass
+    if isinstance(given, (list, tuple)):
+        if len(given) == len(declared):
+            return list(given)
         if len(given) > len(declared):
             raise Error(f"{len(given)} inputs were given, but the inputs are {_listed(declared)}")
         given = {info.name: value for info, value in zip(declared, given, strict=False)}
@@ -78,17 +86,11 @@ def _input_array(info: TensorInfo, value: Any) -> NDArray[Any]:
 
 
 def _input_arrays(declared: Sequence[TensorInfo], given: Inputs) -> list[NDArray[Any]]:
-    # Every run comes through here, so the usual case skips the general checks.
-    if type(given) is dict and len(given) == len(declared):
-        arrays = []
-        for info in declared:
-            value = given.get(info.name)
-            if value is None:
-                break
-            arrays.append(value if type(value) is np.ndarray else _input_array(info, value))
-        else:
-            return arrays
-    return list(map(_input_array, declared, _in_order(declared, given)))
+    arrays = _in_order(declared, given)
+    for position, value in enumerate(arrays):
+        if type(value) is not np.ndarray:
+            arrays[position] = _input_array(declared[position], value)
+    return arrays
 
 
 class Module:
