@@ -77,8 +77,9 @@ class _Definition:
 
 
 def _checked_type(given: Any) -> tuple[np.dtype[Any], list[int]]:
+    pair: Any = (given.dtype, given.shape) if isinstance(given, TensorInfo) else given
     try:
-        dtype, shape = (given.dtype, given.shape) if isinstance(given, TensorInfo) else given
+        dtype, shape = pair
         extents = [operator.index(extent) for extent in shape]
     except (TypeError, ValueError):
         raise Error(f"its shape rule gave {given!r}, and not a type with a shape") from None
