@@ -93,15 +93,10 @@ def _input_arrays(declared: Sequence[TensorInfo], given: Inputs) -> list[NDArray
     return arrays
 
 
-class Module:
-    """A loaded model. Any number of threads may run it at once, and they share its weights."""
-
-    def __init__(self, native: _core.Module) -> None:
-        self._native = native
-        self._inputs = tuple(TensorInfo(*fields) for fields in native.inputs())
-        self._outputs = tuple(TensorInfo(*fields) for fields in native.outputs())
-        # For each selection of outputs, the graphs that no thread is running.
-        self._idle: dict[tuple[str, ...] | None, list[_core.Runner]] = {}
+class _Interface:
+    def __init__(self, inputs: Sequence[TensorInfo], outputs: Sequence[TensorInfo]) -> None:
+        self._inputs = inputs
+        self._outputs = outputs
 
     @property
     def inputs(self) -> list[TensorInfo]:
@@ -110,6 +105,26 @@ class Module:
     @property
     def outputs(self) -> list[TensorInfo]:
         return list(self._outputs)
+
+    def __repr__(self) -> str:
+        inputs, outputs = (
+            ", ".join(f"{info.name}: {info}" for info in infos)
+            for infos in (self._inputs, self._outputs)
+        )
+        return f"<ingot.{type(self).__name__} ({inputs}) -> ({outputs})>"
+
+
+class Module(_Interface):
+    """A loaded model. Any number of threads may run it at once, and they share its weights."""
+
+    def __init__(self, native: _core.Module) -> None:
+        super().__init__(
+            [TensorInfo(*fields) for fields in native.inputs()],
+            [TensorInfo(*fields) for fields in native.outputs()],
+        )
+        self._native = native
+        # For each selection of outputs, the graphs that no thread is running.
+        self._idle: dict[tuple[str, ...] | None, list[_core.Runner]] = {}
 
     def run(self, inputs: Inputs, outputs: Sequence[str] | None = None) -> list[NDArray[Any]]:
         """Gives all outputs, or computes only those that `outputs` names, as new NumPy arrays."""
@@ -165,13 +180,6 @@ class Module:
         inputs = [_core.placeholder(info.dtype, [-1], info.name) for info in self._inputs]
         return _core.Runner(inputs, _picked(self._outputs, names, self._native.call(inputs)))
 
-    def __repr__(self) -> str:
-        inputs, outputs = (
-            ", ".join(f"{info.name}: {info}" for info in infos)
-            for infos in (self._inputs, self._outputs)
-        )
-        return f"<ingot.Module ({inputs}) -> ({outputs})>"
-
 
 def _selection(names: Sequence[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)
@@ -185,24 +193,15 @@ def _picked(
     return [results[_position("output", declared, name)] for name in _selection(names)]
 
 
-class Stream:
+class Stream(_Interface):
     """A model with state. Each run takes only the inputs that are not fed back."""
 
     def __init__(
         self, native: _core.Stream, inputs: Sequence[TensorInfo], outputs: Sequence[TensorInfo]
     ) -> None:
+        super().__init__(inputs, outputs)
         self._native = native
-        self._inputs = inputs
-        self._outputs = outputs
         self._lock = threading.Lock()
-
-    @property
-    def inputs(self) -> list[TensorInfo]:
-        return list(self._inputs)
-
-    @property
-    def outputs(self) -> list[TensorInfo]:
-        return list(self._outputs)
 
     def run(self, inputs: Inputs, outputs: Sequence[str] | None = None) -> list[NDArray[Any]]:
         """Takes one step. After an error, the state is as it was."""
