@@ -4,34 +4,30 @@ import argparse
 import fnmatch
 import gc
 import math
+import re
 import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
-import onnx
 import onnx.reference
 import onnxruntime
 
 import ingot
 from benchmarks.engines import INGOT
 from benchmarks.measure import Result
-from benchmarks.operators import elementwise, movement, products, reductions, windows
+from benchmarks.operators import elementwise, extensions, movement, products, reductions, windows
 from benchmarks.operators.case import Case, floats
 from benchmarks.row import Array, mismatch, one_line
 from benchmarks.table import print_table
 
 PEER = "onnxruntime"
-CASES = [
-    # The work is nothing, so this is what a call from Python costs.
-    Case("Relu/call_overhead", floats(1)),
-    *(
-        case
-        for part in (elementwise, movement, reductions, products, windows)
-        for case in part.CASES
-    ),
-]
+MANUAL = Path(__file__).parents[2] / "docs" / "ops.md"
+PARTS = [elementwise, movement, reductions, products, windows, extensions]
+# The first row does no work, and so times what a call from Python costs.
+CASES = [Case("Relu/call_overhead", floats(1)), *(case for part in PARTS for case in part.CASES)]
 # A sample is as many runs as fill this time, so that reading the clock costs next to nothing.
 SAMPLE_SECONDS = 0.0005
 SAMPLES_IN_A_TURN = 3
@@ -120,18 +116,12 @@ def measure(case: Case, arguments: argparse.Namespace) -> Result:
     return result
 
 
-def ops_without_a_row() -> Iterator[str]:
-    """Those of ONNX's ops that have no row, and that Ingot does not refuse by name."""
-    defined = {schema.name for schema in onnx.defs.get_all_schemas() if not schema.domain}
-    for op_type in sorted(defined - {case.op_type for case in CASES}):
-        schema = onnx.defs.get_schema(op_type)
-        probe = Case(op_type, *[floats(1)] * schema.min_input, opset=schema.since_version)
-        try:
-            ingot.load(probe.build()[0].SerializeToString())
-        except ingot.Error as error:
-            if "not supported" in str(error):
-                continue
-        yield op_type
+def ops_without_a_row() -> list[str]:
+    """The manual's list of the ops that load is generated from the reader's rules."""
+    loadable = re.findall(r"`([\w.]+)` \(\d+\)", MANUAL.read_text(encoding="utf-8"))
+    if not loadable:
+        sys.exit(f"{MANUAL} lists no ONNX ops")
+    return sorted(set(loadable) - {case.op_type for case in CASES})
 
 
 def main() -> int:
@@ -144,7 +134,7 @@ def main() -> int:
     slow = sorted((result.ratio, result.name) for result in results if result.ratio)
     listed = ", ".join(f"{name} ({ratio:.2f})" for ratio, name in slow if ratio < 0.5)
     print(f"\nOver twice ONNX Runtime's time: {listed or 'none'}.")
-    missing = list(ops_without_a_row())
+    missing = ops_without_a_row()
     print(f"Ops that load but have no row: {', '.join(missing) or 'none'}.")
     return int(bool(missing) or any(INGOT in result.faults for result in results))
 

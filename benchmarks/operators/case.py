@@ -53,7 +53,7 @@ def literal(values: npt.ArrayLike, dtype: npt.DTypeLike | None = None) -> Operan
 
 
 class Case:
-    """`name` is the op's type, and perhaps a slash and a remark.
+    """`name` is the op's type, after any domain, and then perhaps a slash and a remark.
 
     An operand of None is absent. Subgraphs read the `outer` ones as `outer0` and so on.
     Integer results may be off by `slack`.
@@ -87,13 +87,16 @@ class Case:
         for name, operand in zip(names, self._operands, strict=True):
             if operand:
                 (constants if operand.is_constant else inputs)[name] = operand.make(random)
+        domain, _, op_type = self.op_type.rpartition(".")
         graph = helper.make_graph(
-            [helper.make_node(self.op_type, names, self._outputs, **self._attributes)],
+            [helper.make_node(op_type, names, self._outputs, domain=domain, **self._attributes)],
             self.name,
             declare_inputs(inputs),
             [helper.make_empty_tensor_value_info(name) for name in self._outputs],
             [onnx.numpy_helper.from_array(array, name) for name, array in constants.items()],
         )
         opsets = [helper.make_opsetid("", self.opset)]
+        if domain:
+            opsets.append(helper.make_opsetid(domain, 1))
         model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
         return onnx.shape_inference.infer_shapes(model), inputs

@@ -140,6 +140,14 @@ CASES = [
     requantized("QLinearMatMul", codes(128, 384), weight_codes(384, 384)),
     requantized("QLinearConv", codes(1, 64, 28, 28), weight_codes(64, 64, 3, 3), pads=PADDED),
     requantized("QLinearConv/depthwise", codes(*MAP), weight_codes(64, 1, 3, 3), group=64),
+    # With bytes this small, each block's scale is finite.
+    Case(
+        "DequantizePacked",
+        integers(512 * 512 // 32 * 18, high=64, dtype="uint8"),
+        opset=29,
+        format="gguf:q4_0",
+        shape=[512, 512],
+    ),
     Case("Pack", integers(256, 512, high=16, dtype="uint8"), opset=29, bits=4),
     Case("Unpack", codes(256, 256), literal(512), opset=29, bits=4),
 ]
