@@ -28,6 +28,7 @@ OpList builtin_ops() {
       {einsum_ops, "Products"},
       {linear_algebra_ops, "Products"},
       {convolution_ops, "Convolution and pooling"},
+      {conv_transpose_ops, "Convolution and pooling"},
       {pool_ops, "Convolution and pooling"},
       {unpool_ops, "Convolution and pooling"},
       {resize_ops, "Resizing and sampling"},

@@ -11,6 +11,7 @@ OpList attention_ops();
 OpList bitcast_ops();
 OpList block_ops();
 OpList convolution_ops();
+OpList conv_transpose_ops();
 OpList creation_ops();
 OpList crop_ops();
 OpList einsum_ops();

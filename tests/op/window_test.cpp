@@ -138,6 +138,10 @@ INGOT_OP_TEST("op/conv/transposed_to_a_shape") {
   expect(spread({"auto_pad", "SAME_LOWER"}), {10, 102, 20, 200});
   expect(spread({"output_shape", 6}), {1, 10, 102, 20, 200, 0});
   expect(spread({"pads", {3, 0}}), {20, 200});
+  expect(call("conv_transpose", inputs, {{"strides", 5}}), {1, 10, 100, 0, 0, 2, 20, 200});
+  // An infinity reaches no further than its window.
+  expect(call("conv_transpose", {floats({1, 1, 2}, {kInf, 2}), inputs[1]}, {{"strides", 2}}),
+         {kInf, kInf, kInf, 20, 200});
 }
 
 INGOT_OP_TEST("op/conv/other_types_and_empty_operands") {
