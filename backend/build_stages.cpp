@@ -225,7 +225,8 @@ class StageBuilder {
     };
     const Strided result = channels_last(root_);
     start_stage(result.shape);
-    Product product{.prim = root.prim, .fn = root.fn, .shape = result.shape};
+    Product product{
+        .prim = root.prim, .fn = root.fn, .dtype = root.type.dtype, .shape = result.shape};
     if (root.prim != Prim::MatMul) product.window = root.window();
     const bool sums_last_axis = root.prim != Prim::Pool && product.window.groups == 1;
     product.input =

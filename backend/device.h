@@ -24,6 +24,7 @@ class Executable {
 struct Packer {
   /// Equal for packers that make the same of the same tensor, whatever the input's shape.
   Fingerprint recipe;
+  /// Null where the kernel reads them as they are.
   std::function<std::shared_ptr<Storage>(const Tensor& weights)> pack;
 };
 

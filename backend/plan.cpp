@@ -109,9 +109,10 @@ void CompiledPlan::compile(const Graph& source, const Settings& settings, Compil
       if (!product.weights) return;
       const NodeId id = product.weights->tensor;
       product.packed = options.fold && given[id] && graph[id].known != Known::AtRun;
+      const Packer packer = product.packed ? device.packer(product) : Packer();
+      product.packed = packer.pack != nullptr;
       if (!product.packed) return assign_buffer(*product.weights);
-      product.weights->tensor =
-          add_constant({graph, id, device.packer(product), settings}, graph[id].type);
+      product.weights->tensor = add_constant({graph, id, packer, settings}, graph[id].type);
     });
   }
   arena_bytes_ = place_in_arena(schedule.kernels, buffers_);

@@ -69,6 +69,7 @@ struct Sink {
 struct Product {
   Prim prim = Prim::Conv;
   Fn fn = Fn::Add;
+  DType dtype = {};
   Window window = {};
   /// The result's shape, in the domain's order.
   Shape shape = {};

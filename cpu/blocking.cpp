@@ -28,6 +28,7 @@ struct Traffic {
   bool is_store;
   /// For a gather, the axes along which some index changes.
   std::vector<bool> indexed;
+  std::vector<Shape> index_strides = {};
 };
 
 std::vector<Traffic> traffic_of(const Stage& stage) {
@@ -36,6 +37,7 @@ std::vector<Traffic> traffic_of(const Stage& stage) {
     if (source.kind > Instruction::Iota) continue;
     Traffic traffic{source.access.positions.strides, false, std::vector<bool>(stage.domain.size())};
     for (const Index& index : source.indices) {
+      traffic.index_strides.push_back(index.access.positions.strides);
       for (size_t axis = 0; axis < stage.domain.size(); ++axis) {
         if (index.access.positions.strides[axis] != 0) traffic.indexed[axis] = true;
       }
@@ -80,6 +82,8 @@ class CostModel {
       return axis < 0 ? 0 : int64_t{values[axis]};
     };
 
+    // A plain copy runs no program, and its load and its store are one pass.
+    const double overhead = copies_ ? 0.5 : 1;
     // Copies cost by the element, less those that all rows of a block share.
     double each_point = 0;
     double each_column = 0;
@@ -95,18 +99,20 @@ class CostModel {
       const bool is_transposed = !in_runs && std::abs(down) == 1;
       const bool is_shuffle =
           across > 1 && across <= 4 && (!traffic.is_store || (down == 1 && height == across));
-      // Most of a gather's cost is in its offsets, which the rows of a block may share.
-      const bool shares_offsets = gathers && !gathers_rows && down != 0;
-      each_column += shares_offsets ? kOffsetCost : 0;
-      wants_rows |= shares_offsets;
-      const double element = gathers         ? 1 + (shares_offsets ? 0 : kOffsetCost)
+      // Most of a gather's cost is in its offsets, unless all rows share them.
+      const bool own_offsets =
+          std::ranges::any_of(traffic.index_strides, [&](const Shape& strides) {
+            return along(strides, column) != 0 && (height == 1 || along(strides, row) != 0);
+          });
+      wants_rows |= gathers && !own_offsets && width > kBlockPoints;
+      const double element = gathers         ? 1 + (own_offsets ? kOffsetCost : 0)
                              : in_runs       ? 0.1
                              : is_shuffle    ? 0.25
                              : is_transposed ? 0.6
                                              : 1;
       const double cost =
-          element + kRowCopyCost * (gathers_rows ? 3 : 1) / static_cast<double>(width);
-      (down == 0 && !gathers_rows && height > 1 ? each_column : each_point) += cost;
+          element + kRowCopyCost * (gathers_rows ? 3 : overhead) / static_cast<double>(width);
+      (down == 0 && !gathers_rows && height > 1 && !copies_ ? each_column : each_point) += cost;
       wants_rows |= !in_runs && down != 0 && std::abs(down) < std::abs(across);
       const int64_t nearest =
           std::min(std::abs(across), down != 0 ? std::abs(down) : std::abs(across));
@@ -140,7 +146,7 @@ class CostModel {
     }
     blocking.cycles_per_point = (copies_ ? 0 : each_run / static_cast<double>(run)) + each_point +
                                 each_column / static_cast<double>(blocking.rows) +
-                                kBlockCost / area;
+                                kBlockCost * overhead / area;
     return blocking;
   }
 

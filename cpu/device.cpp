@@ -33,7 +33,11 @@ class CpuDevice : public Device {
 
   bool accepts(const Node& product, Known weights) const override {
     const Shape& shape = product.type.shape;
-    if (arithmetic_type(product.type.dtype) != DType::Float32) return false;
+    if (!is_float32(product.type.dtype)) {
+      constexpr int64_t kFewest = 4;
+      return product.prim == Prim::MatMul && product.type.dtype.bytes() >= 4 &&
+             std::min(shape.back(), shape.end()[-2]) >= kFewest;
+    }
     if (product.prim != Prim::MatMul) return shape.size() == 4;
     // A plain reduction reads a matrix at the speed of memory. A register tile would be almost
     // empty for one column, and one row would not repay packing new weights on each run.
@@ -46,6 +50,7 @@ class CpuDevice : public Device {
   }
 
   Packer packer(const Product& product) const override {
+    if (!is_float32(product.dtype)) return {};
     if (winograd_tile(product, *table_) > 0) return winograd_packer(product, *table_);
     return Weights(product, *table_).packer();
   }
@@ -55,12 +60,14 @@ class CpuDevice : public Device {
     const Target target{*table_, buffers, threads};
     if (kernel.stages.empty() || !kernel.stages[0].product) return compile_loops(kernel, target);
     const Stage& stage = kernel.stages[0];
+    if (!is_float32(stage.product->dtype)) return compile_plain_matmul(stage, target);
     if (is_window(*stage.product)) return compile_window(stage, target);
     return (winograd_tile(*stage.product, *table_) > 0 ? compile_winograd : compile_gemm)(stage,
                                                                                           target);
   }
 
  private:
+  static bool is_float32(DType dtype) { return arithmetic_type(dtype) == DType::Float32; }
   static bool is_window(const Product& product) {
     return product.prim == Prim::Pool || product.is_depthwise();
   }

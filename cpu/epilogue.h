@@ -37,7 +37,7 @@ class Epilogue {
       const Output output = output_for(part);
       compute(output);
       if (!runner_) return;
-      runner_->run_on_product(output.data, output.pitch, part.first_row, part.rows,
+      runner_->run_on_product(output.data, sizeof(float), output.pitch, part.first_row, part.rows,
                               part.first_column, part.columns);
     }
 

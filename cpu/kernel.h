@@ -22,6 +22,9 @@ std::unique_ptr<Executable> compile_loops(const Kernel& kernel, const Target& ta
 /// Matrix products, and dense and grouped convolutions.
 std::unique_ptr<Executable> compile_gemm(const Stage& stage, const Target& target);
 
+/// Matrix products of `float64`, and of integers of 32 and 64 bits. It packs as it runs.
+std::unique_ptr<Executable> compile_plain_matmul(const Stage& stage, const Target& target);
+
 /// Depthwise convolutions and pools.
 std::unique_ptr<Executable> compile_window(const Stage& stage, const Target& target);
 

@@ -55,6 +55,9 @@ Loop::Loop(Stage stage, const std::vector<Buffer>& buffers, const KernelTable& t
   };
   program_ = assemble(stage_, table, stride_of, columns_reduced_);
   add_streams(buffers, scratch);
+  is_gather_ = stage_.code.size() == 1 && !stage_.code[0].indices.empty() &&
+               stage_.sinks.size() == 1 && reductions_.empty() &&
+               stores_[0].memory.column_stride == 1;
   runs_whole_chunks_ =
       stores_.empty() && !columns_reduced_ && !(blocking_.flattened && rows_reduced_);
 }
@@ -137,11 +140,13 @@ void Loop::add_streams(const std::vector<Buffer>& buffers, ScratchLayout& scratc
     } else if (stream.role == Stream::Source) {
       const Instruction& instruction = stage_.code[stream.index];
       const bool is_product = instruction.kind == Instruction::Product;
-      const DType dtype = is_product ? DType(DType::Float32) : instruction.dtype;
+      const DType dtype = is_product ? arithmetic_type(instruction.dtype) : instruction.dtype;
       Moving source{cursor, memory_of(instruction.access, dtype, buffers), &instruction};
       for (const Index& index : instruction.indices) {
         source.indices.push_back(memory_of(index.access, {}, buffers));
       }
+      if (!source.indices.empty())
+        source.offsets = scratch.add(blocking_.columns * int64_t{sizeof(int64_t)});
       source.stride = stream.stride;
       source.repeats = !moves_along(instruction, row_axis());
       source.copy = scratch.add(block_points * dtype.bytes() * (source.stride > 1 ? 4 : 1));

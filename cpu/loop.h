@@ -63,6 +63,8 @@ class Loop {
     int64_t copy_pitch = 0;
     /// The first of its records of what was copied.
     int64_t copied = 0;
+    /// Where a gather keeps the offsets of its columns.
+    int64_t offsets = 0;
   };
 
   struct Reduction {
@@ -98,6 +100,8 @@ class Loop {
   Blocking blocking_;
   Program program_;
   bool is_copy_;
+  /// Whether it is only a gather, straight into rows of its result.
+  bool is_gather_ = false;
   bool is_epilogue_;
   std::vector<Moving> sources_;
   std::vector<Moving> stores_;
@@ -138,8 +142,8 @@ class Loop::Runner {
   /// The whole strip that starts at these rows.
   void run_strip(std::span<const int64_t> origin);
   /// An epilogue, on some results of its product. Rows count all axes but the last.
-  void run_on_product(const float* results, int64_t pitch, int64_t first_row, int64_t rows,
-                      int64_t first_column, int64_t columns);
+  void run_on_product(void* results, int element_bytes, int64_t pitch, int64_t first_row,
+                      int64_t rows, int64_t first_column, int64_t columns);
 
  private:
   friend class Loop;
@@ -152,10 +156,11 @@ class Loop::Runner {
   };
 
   void run_tiles(int64_t first, int64_t end);
+  void copy_tiles(int64_t first, int64_t end);
   void seek(const Grid& grid, int64_t number);
   void run_block();
   Cursor prepare(const Moving& source);
-  void gather(const Moving& source, int64_t position, int64_t rows, std::byte* to);
+
   bool lies_in_place(const Block& block) const;
   Cursor cursor_of(const Block& block, int64_t element_bytes, int stride) const;
   int64_t position_of(const Memory& memory) const {
@@ -171,7 +176,18 @@ class Loop::Runner {
   }
   Block block_of(const Memory& memory) const { return block_at(memory, position_of(memory)); }
 
-  // In reduce.cpp.
+  // In loop_gather.cpp. An index that does not move counts as moving down the rows.
+  enum Moves : uint8_t { kDown, kAcross, kBothWays };
+  static Moves moves_of(const Memory& index) {
+    return index.column_stride == 0 ? kDown : index.row_stride == 0 ? kAcross : kBothWays;
+  }
+  /// The columns of `to` lie side by side.
+  void gather(const Moving& source, int64_t rows, const Block& to);
+  void displace(const Moving& source, Moves kind, int64_t row, int64_t count,
+                int64_t* offsets) const;
+  const int64_t* column_offsets(const Moving& source);
+
+  // In loop_reduce.cpp.
   struct Results {
     int64_t rows;
     int64_t columns;

@@ -8,15 +8,17 @@
 namespace ingot::cpu {
 namespace {
 
-void fold_into(Fn fn, DType dtype, int64_t count, std::byte* totals, const std::byte* values) {
+void fold_into(const KernelTable& table, Fn fn, DType dtype, int64_t count, std::byte* totals,
+               const std::byte* values) {
   const void* operands[] = {totals, values};
-  array_function(fn, dtype, dtype)(count, operands, totals);
+  function_for(table, fn, dtype, dtype)(count, operands, totals);
 }
 
 // Folds dense rows into the first, pairwise.
-void fold_rows(Fn fn, DType dtype, std::byte* data, int64_t rows, int64_t columns) {
+void fold_rows(const KernelTable& table, Fn fn, DType dtype, std::byte* data, int64_t rows,
+               int64_t columns) {
   for (; rows > 1; rows -= rows / 2) {
-    fold_into(fn, dtype, rows / 2 * columns, data,
+    fold_into(table, fn, dtype, rows / 2 * columns, data,
               data + (rows - rows / 2) * columns * dtype.bytes());
   }
 }
@@ -68,7 +70,7 @@ void Loop::run_in_parts(std::byte* const* addresses, int64_t scratch_bytes, int 
       const Reduction& reduction = reductions_[index];
       std::byte* totals = slot(tile * parts_, index);
       for (int64_t part = 1; part < parts_; ++part) {
-        fold_into(reduction.fn, reduction.total, runner.results().size(), totals,
+        fold_into(*table_, reduction.fn, reduction.total, runner.results().size(), totals,
                   slot(tile * parts_ + part, index));
       }
       runner.store_results(reduction, reduction.total, totals);
@@ -131,8 +133,8 @@ void Loop::Runner::reduce_segment(int64_t first, int64_t end) {
   }
   if (!loop.rows_reduced_ || !loop.blocking_.flattened) return;
   for (const Reduction& reduction : loop.reductions_) {
-    fold_rows(reduction.fn, reduction.partial, scratch_ + reduction.partials, loop.blocking_.rows,
-              columns_);
+    fold_rows(*loop_->table_, reduction.fn, reduction.partial, scratch_ + reduction.partials,
+              loop.blocking_.rows, columns_);
   }
 }
 
@@ -147,7 +149,7 @@ void Loop::Runner::fold_lanes(const Reduction& reduction, std::byte* results) {
   const int64_t bytes = reduction.partial.bytes();
   for (int64_t row = 0; row < rows; ++row) {
     std::byte* lanes = partials + row * loop_->chunk_ * bytes;
-    fold_rows(reduction.fn, reduction.partial, lanes, loop_->chunk_, 1);
+    fold_rows(*loop_->table_, reduction.fn, reduction.partial, lanes, loop_->chunk_, 1);
     std::memcpy(results + row * bytes, lanes, bytes);
   }
   fill_identity(reduction.fn, reduction.partial, rows * loop_->chunk_, partials);
@@ -163,7 +165,8 @@ void Loop::Runner::reduce_to_totals(int64_t first, int64_t end) {
       if (loop_->columns_reduced_) fold_lanes(reduction, values = widened + count * sizeof(double));
       std::byte* totals = scratch_ + reduction.totals;
       convert(count, reduction.partial, values, reduction.total, start == first ? totals : widened);
-      if (start != first) fold_into(reduction.fn, reduction.total, count, totals, widened);
+      if (start != first)
+        fold_into(*loop_->table_, reduction.fn, reduction.total, count, totals, widened);
     }
   }
 }

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "backend/reference.h"
 #include "cpu/loop.h"
 
 namespace ingot::cpu {
@@ -15,27 +14,6 @@ void fill_iota(T* to, int64_t start, const Block& steps, int64_t rows, int64_t c
       *to++ = static_cast<T>(value);
     }
   }
-}
-
-// Adds a gather's displacements to `offsets`.
-void add_offsets(const Index& index, DType dtype, const std::byte* values, int64_t step,
-                 int64_t count, int64_t* offsets) {
-  visit_dtype(dtype, [&]<typename T>(T) {
-    if constexpr (std::is_integral_v<T>) {
-      for (int64_t i = 0; i < count; ++i) {
-        auto value = static_cast<int64_t>(reinterpret_cast<const T*>(values)[i * step]);
-        if (value < 0 || value >= index.extent) value = checked_index(value, index.extent);
-        offsets[i] += value * index.stride;
-      }
-    }
-  });
-}
-
-template <int kBytes>
-void gather_row(const std::byte* from, const int64_t* offsets, int64_t count, std::byte* to) {
-#pragma GCC unroll 4
-  for (int64_t i = 0; i < count; ++i)
-    std::memcpy(to + i * kBytes, from + offsets[i] * kBytes, kBytes);
 }
 
 }  // namespace
@@ -73,7 +51,34 @@ void Loop::Runner::run_strip(std::span<const int64_t> origin) {
   run_tiles(0, loop_->tiles_);
 }
 
+// Blocks of one size are each a fixed step from the last, which matters when they are small.
+void Loop::Runner::copy_tiles(int64_t first, int64_t end) {
+  const Grid& grid = loop_->tile_grid_;
+  const Memory& source = loop_->sources_[0].memory;
+  const Memory& destination = loop_->stores_[0].memory;
+  const int64_t* from_strides = source.access.positions.strides.data();
+  const int64_t* to_strides = destination.access.positions.strides.data();
+  const int bytes = destination.dtype.bytes();
+  seek(grid, first);
+  Block from = block_of(source);
+  Block to = block_of(destination);
+  for (int64_t tile = first; tile < end; ++tile) {
+    loop_->table_->copy(from, to, rows_, columns_, bytes);
+    for (auto level = grid.rbegin(); level != grid.rend(); ++level) {
+      const auto [axis, blocks] = *level;
+      const int64_t step = point_[axis] + 1 < blocks ? 1 : 1 - blocks;
+      point_[axis] += step;
+      from.data += step * from_strides[axis] * bytes;
+      to.data += step * to_strides[axis] * bytes;
+      if (step == 1) break;
+    }
+  }
+}
+
 void Loop::Runner::run_tiles(int64_t first, int64_t end) {
+  const auto is_outer = [&](const auto& level) { return level.first < loop_->row_axis(); };
+  if (loop_->is_copy_ && std::ranges::all_of(loop_->tile_grid_, is_outer))
+    return copy_tiles(first, end);
   for (int64_t tile = first; tile < end; ++tile) {
     seek(loop_->tile_grid_, tile);
     if (loop_->reductions_.empty()) {
@@ -84,8 +89,9 @@ void Loop::Runner::run_tiles(int64_t first, int64_t end) {
   }
 }
 
-void Loop::Runner::run_on_product(const float* results, int64_t pitch, int64_t first_row,
-                                  int64_t rows, int64_t first_column, int64_t columns) {
+void Loop::Runner::run_on_product(void* results, int element_bytes, int64_t pitch,
+                                  int64_t first_row, int64_t rows, int64_t first_column,
+                                  int64_t columns) {
   const Shape& domain = loop_->stage_.domain;
   const int row_axis = loop_->row_axis();
   // A narrow piece of the result leaves room in a block for more rows.
@@ -102,8 +108,8 @@ void Loop::Runner::run_on_product(const float* results, int64_t pitch, int64_t f
     for (int64_t column = 0; column < columns; column += columns_) {
       columns_ = std::min(loop_->blocking_.columns, columns - column);
       point_.back() = first_column + column;
-      product_ = {reinterpret_cast<std::byte*>(const_cast<float*>(results + row * pitch + column)),
-                  pitch, 1};
+      product_ = {static_cast<std::byte*>(results) + (row * pitch + column) * element_bytes, pitch,
+                  1};
       run_block();
     }
   }
@@ -139,6 +145,8 @@ void Loop::Runner::run_block() {
     return table.copy(block_of(loop.sources_[0].memory), block_of(destination), rows_, columns_,
                       destination.dtype.bytes());
   }
+
+  if (loop.is_gather_) return gather(loop.sources_[0], rows_, block_of(loop.stores_[0].memory));
 
   for (const Moving& source : loop.sources_) {
     if (!source.is_direct) {
@@ -205,7 +213,7 @@ Cursor Loop::Runner::prepare(const Moving& source) {
                    rows == 1 ? 0 : columns * spacing, spacing};
   Copied& copied = reinterpret_cast<Copied*>(scratch_ + loop.copied_)[source.copied + number];
   if (!source.indices.empty()) {
-    gather(source, position, rows, copy.data);
+    gather(source, rows, copy);
   } else if (in_scratch || copied.position != position || copied.rows < rows ||
              copied.columns != columns) {
     copied = {position, rows, columns};
@@ -218,56 +226,6 @@ Cursor Loop::Runner::prepare(const Moving& source) {
     }
   }
   return cursor_of(copy, bytes, source.stride);
-}
-
-void Loop::Runner::gather(const Moving& source, int64_t position, int64_t rows, std::byte* to) {
-  const int bytes = source.memory.dtype.bytes();
-  const Block data = block_at(source.memory, position);
-  const auto along_columns = [](const Memory& index) { return index.column_stride != 0; };
-  const auto along_rows = [](const Memory& index) { return index.row_stride != 0; };
-  const bool by_element = std::ranges::any_of(source.indices, along_columns);
-
-  // The offsets of a row's elements, or of whole rows. Indices that all rows share are added once.
-  const int64_t count = by_element ? columns_ : rows;
-  auto* shared = reinterpret_cast<int64_t*>(scratch_ + loop_->work_);
-  int64_t* own = shared + count;
-  const auto add = [&](auto wanted, int64_t row, int64_t length, int64_t* offsets) {
-    for (size_t number = 0; number < source.indices.size(); ++number) {
-      const Memory& index = source.indices[number];
-      if (!wanted(index)) continue;
-      const Block values = block_of(index);
-      add_offsets(source.source->indices[number], index.dtype,
-                  values.data + row * values.row_stride * index.dtype.bytes(),
-                  by_element ? values.column_stride : values.row_stride, length, offsets);
-    }
-  };
-  for (int64_t i = 0; i < count; ++i)
-    shared[i] = i * (by_element ? data.column_stride : data.row_stride);
-  add([&](const Memory& index) { return !by_element || !along_rows(index); }, 0, count, shared);
-
-  const auto both_ways = [&](const Memory& index) {
-    return along_rows(index) && along_columns(index);
-  };
-  const bool differs_by_row = std::ranges::any_of(source.indices, both_ways);
-  for (int64_t row = 0; row < rows; ++row, to += columns_ * bytes) {
-    if (!by_element) {
-      loop_->table_->copy({data.data + shared[row] * bytes, 0, data.column_stride}, {to, 0, 1}, 1,
-                          columns_, bytes);
-      continue;
-    }
-    int64_t start = row * data.row_stride;
-    add([&](const Memory& index) { return along_rows(index) && !along_columns(index); }, row, 1,
-        &start);
-    if (differs_by_row) {
-      std::copy_n(shared, count, own);
-      add(both_ways, row, count, own);
-    }
-    const auto copy_row = bytes == 1   ? gather_row<1>
-                          : bytes == 2 ? gather_row<2>
-                          : bytes == 4 ? gather_row<4>
-                                       : gather_row<8>;
-    copy_row(data.data + start * bytes, differs_by_row ? own : shared, count, to);
-  }
 }
 
 }  // namespace ingot::cpu

@@ -52,18 +52,21 @@ class Assembler {
       const Opcode* direct = sink.reduction
                                  ? fold_step(table_, *sink.reduction, dtype, across_lanes)
                                  : steps_.store(dtype);
-      if (direct != nullptr) {
+      const bool is_shared =
+          values_[sink.value].users > 1 || std::ranges::count(sinks, sink.value, &Sink::value) > 1;
+      if (!sink.reduction && !is_shared && stores_by_function(code_[sink.value])) {
+        call_function(code_[sink.value], stream);
+      } else if (direct != nullptr) {
         load(sink.value);
         emit(direct, {stream});
         // The table may join a cast with its store, and leave the accumulator unsaturated.
-        const bool is_shared = values_[sink.value].users > 1 ||
-                               std::ranges::count(sinks, sink.value, &Sink::value) > 1;
         drafts_.back().keeps_accumulator = is_shared && !sink.reduction;
       } else if (sink.reduction) {
-        call(array_function(*sink.reduction, dtype, dtype), {stream, as_array(sink.value), 0},
+        call(function_for(table_, *sink.reduction, dtype, dtype), {stream, as_array(sink.value), 0},
              stream);
+
       } else {
-        call(array_function(Fn::Cast, dtype, dtype), {as_array(sink.value), 0, 0}, stream);
+        call(function_for(table_, Fn::Cast, dtype, dtype), {as_array(sink.value), 0, 0}, stream);
       }
     }
     put_moving_streams_first();
@@ -203,8 +206,22 @@ class Assembler {
     held_ = value;
   }
 
+  // Whether a map is best computed from memory to memory: one on wide types, or a lone one on
+  // narrow integers, which 32-bit lanes would only slow down.
+  bool stores_by_function(const Instruction& map) const {
+    if (map.kind != Instruction::Map) return false;
+    const DType operand = code_[map.operands[arity(map.fn) - 1]].dtype;
+    if (is_wide(operand) || is_wide(map.dtype)) return true;
+    const auto is_plain = [&](int value) {
+      return value < 0 || (code_[value].kind == Instruction::Load && !values_[value].is_scalar &&
+                           values_[value].stride == 1);
+    };
+    return operand.bytes() < 4 && !operand.is_float() && map.fn != Fn::Cast &&
+           std::ranges::all_of(map.operands, is_plain);
+  }
+
   // What the machine has no step for goes through the plain definition, a chunk at a time.
-  int call_function(const Instruction& map) {
+  int call_function(const Instruction& map, std::optional<int> destination = {}) {
     const DType source = code_[map.operands[arity(map.fn) - 1]].dtype;
     std::array<int, 3> operands{};
     DType operand_type = arithmetic_type(source);
@@ -216,8 +233,8 @@ class Assembler {
       for (int index = 0; index < arity(map.fn); ++index)
         operands[index] = as_array(map.operands[index]);
     }
-    const int result = add_stream({});
-    call(array_function(map.fn, operand_type, map.dtype), operands, result);
+    const int result = destination ? *destination : add_stream({});
+    call(function_for(table_, map.fn, operand_type, map.dtype), operands, result);
     return result;
   }
 
@@ -365,6 +382,11 @@ class Assembler {
 
 DType lanes_of(DType dtype) {
   return dtype.bytes() >= 4 || dtype.is_float() ? arithmetic_type(dtype) : DType(DType::Int32);
+}
+
+ArrayFunction function_for(const KernelTable& table, Fn fn, DType operand, DType result) {
+  const ArrayFunction faster = table.array_function(fn, operand, result);
+  return faster != nullptr ? faster : array_function(fn, operand, result);
 }
 
 const Opcode* fold_step(const KernelTable& table, Fn fn, DType dtype, bool across_lanes) {

@@ -41,6 +41,9 @@ struct Program {
 /// The type of the machine's lanes for a type of up to 32 bits. Wider types stay in memory.
 DType lanes_of(DType dtype);
 
+/// `array_function`, in the set's own form if it has one.
+ArrayFunction function_for(const KernelTable& table, Fn fn, DType operand, DType result);
+
 /// The step that folds values of this type, or null if `array_function` has to.
 const Opcode* fold_step(const KernelTable& table, Fn fn, DType dtype, bool across_lanes);
 

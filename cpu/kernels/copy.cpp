@@ -49,31 +49,69 @@ void copy_row(const T* __restrict from, int64_t from_stride, T* __restrict to, i
   for (int64_t index = 0; index < count; ++index) to[index * to_stride] = from[index * from_stride];
 }
 
-// Each round of picking alternate lanes moves one bit of a lane's number into the vector's.
-INGOT_INLINE void transpose_square(const float* from, int64_t from_pitch, float* to,
-                                   int64_t to_pitch) {
-  Floats square[kLanes];
-  unroll<kLanes>([&](int i) INGOT_INLINE_LAMBDA { square[i] = load(from + i * from_pitch); });
-  unroll<__builtin_ctz(kLanes)>([&](int) INGOT_INLINE_LAMBDA {
-    Floats next[kLanes];
-    unroll<kLanes / 2>([&](int i) INGOT_INLINE_LAMBDA {
-      next[i] = alternate_lanes<0>(square[2 * i], square[2 * i + 1]);
-      next[i + kLanes / 2] = alternate_lanes<1>(square[2 * i], square[2 * i + 1]);
-    });
-    unroll<kLanes>([&](int i) INGOT_INLINE_LAMBDA { square[i] = next[i]; });
-  });
-  unroll<kLanes>([&](int i) INGOT_INLINE_LAMBDA { square[i].store_unaligned(to + i * to_pitch); });
+// Four floats from each of several rows, which are `step` apart.
+template <int kCount>
+INGOT_INLINE auto load_quads(const float* from, int64_t step) {
+  if constexpr (kCount == 4) {
+    using Quad [[gnu::vector_size(4 * sizeof(float))]] = float;
+    Quad quad;
+    std::memcpy(&quad, from, sizeof quad);
+    return quad;
+  } else {
+    const auto low = load_quads<kCount / 2>(from, step);
+    const auto high = load_quads<kCount / 2>(from + kCount / 8 * step, step);
+    return [&]<int... kLane>(std::integer_sequence<int, kLane...>) INGOT_INLINE_LAMBDA {
+      return __builtin_shufflevector(low, high, kLane...);
+    }
+    (std::make_integer_sequence<int, kCount>());
+  }
 }
 
-// `to` has `rows` rows of `columns`. The last square in each direction overlaps the one before.
+// Within each four lanes, takes runs of `kRun` by turns from `a` and `b`, from their low or high
+// two.
+template <int kRun, int kHalf, typename Vector>
+INGOT_INLINE Vector zip(Vector a, Vector b) {
+  return [&]<int... kLane>(std::integer_sequence<int, kLane...>) INGOT_INLINE_LAMBDA {
+    return __builtin_shufflevector(a, b,
+                                   (kLane / kRun % 2 * kLanes + kLane / 4 * 4 + 2 * kHalf +
+                                    (kRun == 1 ? kLane % 4 / 2 : kLane % 2))...);
+  }
+  (std::make_integer_sequence<int, kLanes>());
+}
+
+// Four columns of `kLanes` rows. The loads do the moves that would cross groups of four lanes.
+INGOT_INLINE void transpose_strip(const float* from, int64_t from_pitch, float* to,
+                                  int64_t to_pitch) {
+  const auto rows = [&](int first) INGOT_INLINE_LAMBDA {
+    return load_quads<kLanes>(from + first * from_pitch, 4 * from_pitch);
+  };
+  const auto a = rows(0);
+  const auto b = rows(1);
+  const auto c = rows(2);
+  const auto d = rows(3);
+  unroll<4>([&](auto column) INGOT_INLINE_LAMBDA {
+    const auto result = zip<2, column % 2>(zip<1, column / 2>(a, b), zip<1, column / 2>(c, d));
+    std::memcpy(to + column * to_pitch, &result, sizeof result);
+  });
+}
+
+// `to` has `rows` rows of `columns`. The last strip in each direction overlaps the one before. Rows
+// far apart may share a set of the cache, so a line of each side is used up before the next.
 void transpose(const float* from, int64_t from_pitch, float* to, int64_t to_pitch, int64_t rows,
                int64_t columns) {
-  for (int64_t next_row = 0; next_row < rows; next_row += kLanes) {
-    const int64_t row = lesser(next_row, rows - kLanes);
-    for (int64_t next_column = 0; next_column < columns; next_column += kLanes) {
-      const int64_t column = lesser(next_column, columns - kLanes);
-      transpose_square(from + column * from_pitch + row, from_pitch, to + row * to_pitch + column,
-                       to_pitch);
+  const auto strip = [&](int64_t next_row, int64_t next_column) INGOT_INLINE_LAMBDA {
+    const int64_t row = lesser(next_row, rows - 4);
+    const int64_t column = lesser(next_column, columns - kLanes);
+    transpose_strip(from + column * from_pitch + row, from_pitch, to + row * to_pitch + column,
+                    to_pitch);
+  };
+  if (from_pitch > to_pitch) {
+    for (int64_t column = 0; column < columns; column += kLanes) {
+      for (int64_t row = 0; row < rows; row += 4) strip(row, column);
+    }
+  } else {
+    for (int64_t row = 0; row < rows; row += 4) {
+      for (int64_t column = 0; column < columns; column += kLanes) strip(row, column);
     }
   }
 }
@@ -128,7 +166,7 @@ void copy(Block from, Block to, int64_t rows, int64_t columns, int element_bytes
     rows = std::exchange(columns, rows);
   }
   if (element_bytes == 4 && from.row_stride == 1 && to.column_stride == 1 &&
-      from.column_stride > 1 && rows >= kLanes && columns >= kLanes) {
+      from.column_stride > 1 && rows >= 4 && columns >= kLanes) {
     return transpose(reinterpret_cast<const float*>(from.data), from.column_stride,
                      reinterpret_cast<float*>(to.data), to.row_stride, rows, columns);
   }

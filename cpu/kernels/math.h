@@ -66,10 +66,33 @@ INGOT_INLINE void exponentials(Several<kCount>& x) {
   x.set([&](int i) INGOT_INLINE_LAMBDA { return x.at[i] * n.at[i]; });
 }
 
-INGOT_INLINE Floats exponential(Floats x) {
-  Several<1> one{{x}};
-  exponentials(one);
-  return one.at[0];
+// As 2^n (e^r - 1) + (2^n - 1), which keeps the digits that subtracting 1 would lose. It is worked
+// out at half the size, since 2^128 is not a float.
+template <int kCount>
+INGOT_INLINE void half_exponentials_minus_one(Several<kCount>& x) {
+  Several<kCount> n;
+  n.set([&](int i)
+            INGOT_INLINE_LAMBDA { return round_to_whole<0>(x.at[i] * Floats(1.44269502F)); });
+  x.set([&](int i) INGOT_INLINE_LAMBDA { return xsimd::fma(n.at[i], Floats(-kLn2High), x.at[i]); });
+  x.set([&](int i) INGOT_INLINE_LAMBDA { return xsimd::fma(n.at[i], Floats(-kLn2Low), x.at[i]); });
+  n.set([&](int i) INGOT_INLINE_LAMBDA {
+    return bits_as<Floats>(bits_as<Ints>(n.at[i] + Floats(0x1p23F + 126)) << 23);
+  });
+  const Several<kCount> tail =
+      polynomial(x, 0.49999997F, 0.166665435F, 0.0416672006F, 0.00836653821F, 0.00138825178F);
+  x.set([&](int i)
+            INGOT_INLINE_LAMBDA { return xsimd::fma(x.at[i] * x.at[i], tail.at[i], x.at[i]); });
+  x.set([&](int i)
+            INGOT_INLINE_LAMBDA { return xsimd::fma(x.at[i], n.at[i], n.at[i] - Floats(0.5F)); });
+}
+
+template <int kCount>
+INGOT_INLINE void exponentials_minus_one(Several<kCount>& x) {
+  Several<kCount> half;
+  half.set([&](int i)
+               INGOT_INLINE_LAMBDA { return clamp(x.at[i], Floats(-20.0F), Floats(89.0F)); });
+  half_exponentials_minus_one(half);
+  x.set([&](int i) INGOT_INLINE_LAMBDA { return (half.at[i] + half.at[i]) | sign_of(x.at[i]); });
 }
 
 // For positive normal numbers, as m * 2^e with m in [2/3, 4/3).
@@ -92,28 +115,40 @@ INGOT_INLINE Floats any_logarithm(Floats x) {
                        zero_or_nan);
 }
 
-INGOT_INLINE Floats hyperbolic_tangent(Floats x) {
-  const Floats size = xsimd::abs(x);
-  const Floats square = x * x;
-  const Floats near = xsimd::fma(size * square,
-                                 polynomial(square, -0.333332807F, 0.133314416F, -0.0537397154F,
-                                            0.020639088F, -0.00570498733F),
-                                 size);
-  const Floats far = Floats(1.0F) - Floats(2.0F) / (exponential(size + size) + Floats(1.0F));
-  return xsimd::select(size < Floats(0.625F), near, far) | sign_of(x);
+// With h as half of e^2|x| - 1, it is h / (h + 1).
+template <int kCount>
+INGOT_INLINE void hyperbolic_tangents(Several<kCount>& x) {
+  Several<kCount> half;
+  half.set([&](int i) INGOT_INLINE_LAMBDA {
+    return min_of_bound(Floats(20.0F), xsimd::abs(x.at[i] + x.at[i]));
+  });
+  half_exponentials_minus_one(half);
+  x.set([&](int i) INGOT_INLINE_LAMBDA {
+    return (half.at[i] / (half.at[i] + Floats(1.0F))) | sign_of(x.at[i]);
+  });
 }
 
 // erf is odds / (odds + 1), for the odds erf / erfc = (1 + v / 4)⁴ - 1 of a polynomial v. An error
-// in large odds hardly moves the quotient, so the tails, where GELU cancels, are good to the last bit.
+// in large odds hardly moves the quotient, so the tails, where GELU cancels, are good to the last
+// bit.
 template <int kCount>
 INGOT_INLINE void error_functions(Several<kCount>& x) {
   Several<kCount> size;
-  size.set([&](int i) INGOT_INLINE_LAMBDA { return min_of_bound(Floats(4.2F), xsimd::abs(x.at[i])); });
-  Several<kCount> odds = polynomial(size, 1.1283792F, 0.79576385F, 0.29754516F, 0.08524555F, 0.03776569F, -0.003848139F, 0.01765553F, -0.011342784F, 0.005555772F, -0.0013526002F, 0.00016265319F);
+  size.set([&](int i)
+               INGOT_INLINE_LAMBDA { return min_of_bound(Floats(4.2F), xsimd::abs(x.at[i])); });
+  Several<kCount> odds = polynomial(size, 1.1283792F, 0.79576385F, 0.29754516F, 0.08524555F,
+                                    0.03776569F, -0.003848139F, 0.01765553F, -0.011342784F,
+                                    0.005555772F, -0.0013526002F, 0.00016265319F);
   odds.set([&](int i) INGOT_INLINE_LAMBDA { return odds.at[i] * size.at[i]; });
-  odds.set([&](int i) INGOT_INLINE_LAMBDA { return xsimd::fma(odds.at[i] * Floats(0.125F), odds.at[i], odds.at[i]); });
-  odds.set([&](int i) INGOT_INLINE_LAMBDA { return xsimd::fma(odds.at[i] * Floats(0.25F), odds.at[i], odds.at[i]); });
-  x.set([&](int i) INGOT_INLINE_LAMBDA { return (odds.at[i] / (odds.at[i] + Floats(1.0F))) | sign_of(x.at[i]); });
+  odds.set([&](int i) INGOT_INLINE_LAMBDA {
+    return xsimd::fma(odds.at[i] * Floats(0.125F), odds.at[i], odds.at[i]);
+  });
+  odds.set([&](int i) INGOT_INLINE_LAMBDA {
+    return xsimd::fma(odds.at[i] * Floats(0.25F), odds.at[i], odds.at[i]);
+  });
+  x.set([&](int i) INGOT_INLINE_LAMBDA {
+    return (odds.at[i] / (odds.at[i] + Floats(1.0F))) | sign_of(x.at[i]);
+  });
 }
 
 INGOT_INLINE Floats int_to_float(Floats x) { return xsimd::to_float(bits_as<Ints>(x)); }

@@ -95,6 +95,23 @@ const Opcode* load_every_step(int64_t stride) {
                        : nullptr;
 }
 
+// Where every operand is an array in memory, one call covers all the chunks.
+void sweep_by_function(const Step& step, const Cursor* cursors, int64_t count, int64_t stride) {
+  bool is_one_run = stride == kChunk;
+  for (const uint16_t offset : step.operands)
+    is_one_run &= cursors[offset / sizeof(Cursor)].column_step != 0;
+  for (int64_t index = 0; index < (is_one_run ? 1 : count); ++index) {
+    Chunk unused;
+    CallFunction::run({&step, cursors, index * stride, is_one_run ? count * kChunk : kChunk, 0},
+                      unused);
+  }
+}
+
+const Opcode* call_step() {
+  static const Opcode call{{{opcode<CallFunction>()->forms[0][0]}}, {{sweep_by_function}}};
+  return &call;
+}
+
 void run(const Step* whole, const Step* partial, Cursor* cursors, int moving_cursors, int64_t rows,
          int64_t columns) {
   const auto start = [&](const Step* program, int64_t column,
@@ -146,7 +163,7 @@ StepTable step_table() {
           .select = select_step,
           .fold = fold_step,
           .spill = opcode<Spill>(),
-          .call = opcode<CallFunction>(),
+          .call = call_step(),
           .pairs = step_pairs(),
           .run = run,
           .fold_vectors = fold_vectors};

@@ -96,6 +96,7 @@ const OpcodePair* step_pairs() {
       pair<Then<ByScalar<Fn::Sub>, Square>, SumEachLane>(),
       pair<Square, SumAcrossLanes>(),
       pair<ByVector<Fn::Mul>, SumAcrossLanes>(),
+      pair<ByScalar<Fn::Mul>, SumEachLane>(),
       // The passes of softmax and of the norms.
       pair<Store<float>, SumAcrossLanes>(),
       pair<Store<float>, MaxAcrossLanes>(),

@@ -168,9 +168,11 @@ INGOT_INLINE void finish_tile(Floats (&tile)[kRows][kVectors], const Output& out
 
 // The entries of this set's table, each from a file of its own.
 StepTable step_table();
+ArrayFunction vector_function(Fn fn, DType::Kind operand, DType::Kind result);
 void copy(Block from, Block to, int64_t rows, int64_t columns, int element_bytes);
 void widen_halves(DType::Kind dtype, const uint16_t* from, float* to, int64_t count);
 void multiply_panel(const PanelProduct& product);
+void multiply_plain_panel(const PlainProduct& product);
 void window_rows(const WindowRows& rows);
 void winograd_input(const Picture& input, Extent2d pad, const TileRun& tiles);
 void winograd_output(const TileRun& tiles, int vectors, int64_t last_vector, int64_t first_row,

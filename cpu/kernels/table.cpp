@@ -7,9 +7,11 @@ const KernelTable& kernel_table() {
                                  .best_vectors = kBestVectors,
                                  .most_vectors = kMostVectors,
                                  .steps = step_table(),
+                                 .array_function = vector_function,
                                  .copy = copy,
                                  .widen_halves = widen_halves,
                                  .multiply_panel = multiply_panel,
+                                 .multiply_plain_panel = multiply_plain_panel,
                                  .window_rows = window_rows,
                                  .winograd_input = winograd_input,
                                  .winograd_output = winograd_output};

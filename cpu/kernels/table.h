@@ -14,8 +14,8 @@ namespace ingot::cpu {
 // registers of 32-bit lanes, which hold `float`, or an integer or `bool` extended to 32 bits.
 inline constexpr int kChunkVectors = 8;
 
-/// Where a step finds an operand: at `base + column * column_step`. The machine moves `base` on by
-/// `row_step` for each row, and back at the end.
+/// Where a step finds an operand: at `base + column * column_step`. Each row starts
+/// `row_step` further on. The machine changes cursors as it runs, and leaves them as it found them.
 struct Cursor {
   std::byte* base;
   int64_t row_step;
@@ -154,6 +154,22 @@ struct PanelProduct {
   Output output;
 };
 
+inline constexpr int kPlainVectors = 2;
+
+/// The same for `float64`, and for integers of 32 and 64 bits. The panel is `kPlainVectors` wide,
+/// and it and each row of `results` start on a whole vector.
+struct PlainProduct {
+  DType::Kind dtype;
+  const std::byte* input;
+  int64_t row_stride;
+  const int64_t* depth_offsets;
+  int64_t rows;
+  int64_t depth;
+  const std::byte* weights;
+  std::byte* results;
+  int64_t pitch_bytes;
+};
+
 /// A picture with its channels side by side, of which there is at least a vector.
 struct Picture {
   /// Row `y` starts at `data + (y - first_row) * row_pitch`.
@@ -216,9 +232,12 @@ struct KernelTable {
   int most_vectors;
 
   StepTable steps;
+  /// A faster form of `ingot::array_function`, or null.
+  ArrayFunction (*array_function)(Fn fn, DType::Kind operand, DType::Kind result);
   void (*copy)(Block from, Block to, int64_t rows, int64_t columns, int element_bytes);
   void (*widen_halves)(DType::Kind dtype, const uint16_t* from, float* to, int64_t count);
   void (*multiply_panel)(const PanelProduct& product);
+  void (*multiply_plain_panel)(const PlainProduct& product);
   void (*window_rows)(const WindowRows& rows);
   void (*winograd_input)(const Picture& input, Extent2d pad, const TileRun& tiles);
   /// For one panel's columns. `output` starts at row `first_row` of the picture.

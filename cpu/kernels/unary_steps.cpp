@@ -18,12 +18,9 @@ INGOT_INLINE Floats absolute_int(Floats x) { return bits_as<Floats>(xsimd::abs(b
 [[gnu::noinline]] Floats sine(Floats x) { return xsimd::sin(x); }
 [[gnu::noinline]] Floats cosine(Floats x) { return xsimd::cos(x); }
 
-// Near zero the series keeps the digits that subtracting 1 would lose.
-INGOT_INLINE Floats exponential_minus_one(Floats x) {
-  const Floats series = polynomial(x, 1.0F, 1.0F / 2, 1.0F / 6, 1.0F / 24, 1.0F / 120, 1.0F / 720,
-                                   1.0F / 5040, 1.0F / 40320, 1.0F / 362880);
-  return xsimd::select(xsimd::abs(x) < Floats(0.75F), x * series, exponential(x) - Floats(1.0F));
-}
+[[gnu::noinline]] Floats arc_sine(Floats x) { return xsimd::asin(x); }
+[[gnu::noinline]] Floats arc_cosine(Floats x) { return xsimd::acos(x); }
+[[gnu::noinline]] Floats arc_tangent(Floats x) { return xsimd::atan(x); }
 
 // The quotient puts back what rounding took from the sum.
 [[gnu::noinline]] Floats logarithm_of_one_plus(Floats x) {
@@ -107,15 +104,21 @@ const Opcode* unary_step(Fn fn, DType::Kind lanes) {
     case Fn::Log:
       return opcode<Logarithm>();
     case Fn::Expm1:
-      return opcode<Each<exponential_minus_one>>();
+      return opcode<ByHalves<exponentials_minus_one, kPlain>>();
     case Fn::Log1p:
       return opcode<Each<logarithm_of_one_plus>>();
     case Fn::Sin:
       return opcode<Each<sine>>();
     case Fn::Cos:
       return opcode<Each<cosine>>();
+    case Fn::Asin:
+      return opcode<Each<arc_sine>>();
+    case Fn::Acos:
+      return opcode<Each<arc_cosine>>();
+    case Fn::Atan:
+      return opcode<Each<arc_tangent>>();
     case Fn::Tanh:
-      return opcode<Each<hyperbolic_tangent>>();
+      return opcode<ByHalves<hyperbolic_tangents, kPlain>>();
     case Fn::Erf:
       return opcode<ByHalves<error_functions, kPlain>>();
     default:

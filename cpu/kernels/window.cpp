@@ -141,7 +141,11 @@ void window_rows(const WindowRows& rows) {
     if (is(7, 1)) return run_rows<WindowKind::Depthwise, 7, 1>(rows);
     return run_rows<WindowKind::Depthwise>(rows);
   }
-  if (rows.kind == WindowKind::Sum) return run_rows<WindowKind::Sum>(rows);
+  if (rows.kind == WindowKind::Sum) {
+    if (is(3, 1)) return run_rows<WindowKind::Sum, 3, 1>(rows);
+    if (is(3, 2)) return run_rows<WindowKind::Sum, 3, 2>(rows);
+    return run_rows<WindowKind::Sum>(rows);
+  }
   if (is(2, 2)) return run_rows<WindowKind::Max, 2, 2>(rows);
   if (is(3, 2)) return run_rows<WindowKind::Max, 3, 2>(rows);
   run_rows<WindowKind::Max>(rows);

@@ -45,6 +45,25 @@ INGOT_OP_TEST("op/matmul/other_types") {
   }
 }
 
+INGOT_OP_TEST("op/matmul/wide_types_against_plain_loops") {
+  for (const DType dtype : {DType::Int32, DType::UInt32, DType::Int64, DType::Float64}) {
+    for (const Shape& mkn : {Shape{4, 1, 4}, {13, 30, 37}, {31, 7, 270}}) {
+      const int64_t m = mkn[0], k = mkn[1], n = mkn[2];
+      const Var a = call("cast", {random_tensor({2, m, k}, DType::UInt8, 1)}, {{"dtype", dtype}});
+      const Var b = call("cast", {random_tensor({n, k}, DType::UInt8, 2)}, {{"dtype", dtype}});
+      const std::vector<double> left = values(a), right = values(b);
+      std::vector<double> sums(2 * m * n, 1);
+      for (int64_t i = 0; i < 2 * m * n; ++i) {
+        for (int64_t j = 0; j < k; ++j) sums[i] += left[i / n * k + j] * right[i % n * k + j];
+      }
+      expect(_MatMul(a, b, false, true) + 1, sums);
+      expect(_MatMul(a, as_constant(_Transpose(b, {1, 0}))) + 1, sums);
+    }
+  }
+  const Var large = tensor<int32_t>({4, 4}, {65537});
+  expect(_MatMul(large, large), std::vector<int>(16, 4 * (2 * 65536 + 1)));
+}
+
 INGOT_OP_TEST("op/matmul/gemm") {
   const Var a = counting({2, 2});
   const Var b = floats({1, 2}, {1, 10});

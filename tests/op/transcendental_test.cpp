@@ -95,6 +95,28 @@ INGOT_OP_TEST("op/transcendental/two_operands") {
       "atan2", {a, b}, [&](size_t i) { return std::atan2(double{a[i]}, double{b[i]}); }, 4);
 }
 
+INGOT_OP_TEST("op/transcendental/float64") {
+  std::vector<double> x{1e300, -1e300, 1e22, 1e-300};
+  for (const float point : sample_points()) x.push_back(point * (1 + 0x1p-40));
+  const Var input = tensor<double>({std::ssize(x)}, x);
+  for (const Function& function : kFunctions) {
+    const std::vector<double> actual = values(call(function.op, {input}));
+    for (size_t i = 0; i < x.size(); ++i) {
+      const double exact = function.exact(x[i]);
+      const bool is_close =
+          actual[i] == exact || std::abs(actual[i] - exact) <= 4 * DBL_EPSILON * std::abs(exact);
+      if (std::isnan(exact) ? std::isnan(actual[i])
+                            : is_close && std::signbit(actual[i]) == std::signbit(exact))
+        continue;
+      std::ostringstream message;
+      message.precision(17);
+      message << function.op << " of " << x[i] << " is " << actual[i] << " but should be " << exact;
+      check(false, message.str());
+    }
+  }
+  expect(_Tanh(tensor<double>({1}, {kInf})), {1});
+}
+
 INGOT_OP_TEST("op/transcendental/other_floats") {
   const std::vector<double> points = {-0.75, 0, 0.125, 1, 2.5, kInf, kNaN};
   for (const Function& function : kFunctions) {

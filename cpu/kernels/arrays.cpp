@@ -1,0 +1,52 @@
+#include "backend/scalar_loops.h"
+#include "cpu/kernels/simd.h"
+
+// The machine's lanes are 32 bits wide, so 64-bit types go through functions on arrays.
+namespace ingot::cpu::INGOT_ISA {
+namespace {
+
+using Doubles = xsimd::batch<double, Arch>;
+
+template <Doubles (*kFunction)(const Doubles&)>
+void by_vectors(int64_t count, const void* const* operands, void* result) {
+  constexpr auto kWidth = static_cast<int64_t>(Doubles::size);
+  for (int64_t index = 0; index < count; index += kWidth) {
+    const size_t bytes = lesser(count - index, kWidth) * sizeof(double);
+    Doubles x(0.0);
+    copy_bytes(&x, static_cast<const double*>(operands[0]) + index, bytes);
+    x = kFunction(x);
+    copy_bytes(static_cast<double*>(result) + index, &x, bytes);
+  }
+  leave_wide_registers();
+}
+
+// The portable build has the same loops for the narrowest set already.
+ArrayFunction widened(Fn fn, DType::Kind operand, DType::Kind result) {
+  if constexpr (INGOT_VECTOR_BITS > 128) {
+    const auto casts = [&](DType::Kind from, DType::Kind to) {
+      return operand == from && result == to;
+    };
+    if (fn != Fn::Cast) {
+      if (operand == DType::Float64) return typed_function<double>(fn);
+      return operand == DType::Int64 ? typed_function<int64_t>(fn) : nullptr;
+    }
+    if (casts(DType::Float64, DType::Float32)) return cast_function<double, float>();
+    if (casts(DType::Float32, DType::Float64)) return cast_function<float, double>();
+    if (casts(DType::Int64, DType::Int32)) return cast_function<int64_t, int32_t>();
+    if (casts(DType::Int32, DType::Int64)) return cast_function<int32_t, int64_t>();
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+ArrayFunction vector_function(Fn fn, DType::Kind operand, DType::Kind result) {
+  if (operand == DType::Float64) {
+    if (fn == Fn::Sin) return by_vectors<xsimd::sin>;
+    if (fn == Fn::Cos) return by_vectors<xsimd::cos>;
+    if (fn == Fn::Tanh) return by_vectors<xsimd::tanh>;
+  }
+  return widened(fn, operand, result);
+}
+
+}  // namespace ingot::cpu::INGOT_ISA
