@@ -66,6 +66,10 @@ target_include_directories(ingot SYSTEM PRIVATE
 target_link_libraries(ingot PRIVATE ${ingot_abseil} OpenMP::OpenMP_CXX Threads::Threads)
 add_subdirectory(cpu)
 
+# This code runs while a plan is made, and never while it runs, so its size matters most.
+file(GLOB planning_sources CONFIGURE_DEPENDS expr/ops/*.cpp expr/express/*.cpp formats/*/*.cpp)
+set_source_files_properties(${planning_sources} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
+
 # These checks keep the kernels' unrolled tiles out of registers, and make them twenty times slower
 # to compile. AddressSanitizer still sees every load and store of a tensor.
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=[^ ]*(address|undefined)")

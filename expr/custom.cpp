@@ -86,11 +86,7 @@ Values add_kernel(const std::shared_ptr<const CustomKernel>& kernel, const OpCal
     for (KernelTensor& source : sources)
       source.address = source.is_present ? const_cast<void*>(*operand++) : nullptr;
     for (size_t i = 0; i < destinations.size(); ++i) destinations[i].address = host.results[i];
-    try {
-      kernel->function(sources, destinations, AttributeValues(*op, attributes));
-    } catch (const Error& error) {
-      fail(op->name, ": ", error.what());
-    }
+    kernel->function(sources, destinations, AttributeValues(*op, attributes));
   };
   return host_kernel(call.trace(), "custom", present, types, run);
 }

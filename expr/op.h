@@ -48,9 +48,6 @@ struct Op : OpInfo {
   /// `axes?` may be left out, and `axis=0` or `mode=edge` has a default.
   Op(std::string_view op_name, std::string_view input_list, std::string_view attribute_list,
      std::string_view meaning, Definition definition, Counter counter = nullptr);
-  Op(std::string_view op_name, std::string_view input_list, std::string_view attribute_list,
-     Definition definition, Counter counter = nullptr)
-      : Op(op_name, input_list, attribute_list, "", std::move(definition), std::move(counter)) {}
 
   /// Null past the last, unless that repeats.
   const Input* input(size_t position) const;

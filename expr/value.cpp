@@ -353,7 +353,17 @@ Values call_routine(Trace& trace, Routine routine, const Values& operands) {
 
 Values host_kernel(Trace& trace, std::string kind, const Values& operands,
                    std::vector<TensorType> results, std::function<void(const HostCall&)> run) {
-  const auto bind = [shared = std::make_shared<decltype(run)>(std::move(run))](
+  const Graph& graph = trace.graph;
+  const auto named = [run = std::move(run),
+                      op = graph.current_origin < 0 ? kind : graph.origins[graph.current_origin]](
+                         const HostCall& call) {
+    try {
+      run(call);
+    } catch (const Error& error) {
+      fail(op, ": ", error.what());
+    }
+  };
+  const auto bind = [shared = std::make_shared<decltype(named)>(named)](
                         const Settings& settings, const InputReader&) -> Routine::Run {
     return [shared, threads = settings.threads](auto in, auto out) {
       (*shared)({in, out, threads});

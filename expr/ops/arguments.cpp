@@ -40,16 +40,14 @@ Shape required_list(const OpCall& call, size_t input, std::string_view name) {
   return *std::move(list);
 }
 
-int64_t integer_argument(const OpCall& call, size_t input, std::string_view name,
-                         int64_t fallback) {
-  const Shape list = optional_list(call, input, name).value_or(Shape{fallback});
+int64_t integer_argument(const OpCall& call, size_t input, std::string_view name) {
+  const Shape list = optional_list(call, input, name).value_or(Shape{call.integer(name)});
   require_length(name, list.size(), 1);
   return list[0];
 }
 
-int64_t count_attribute(const OpCall& call, std::string_view name,
-                        std::optional<int64_t> fallback) {
-  const int64_t count = call.integer(name, fallback);
+int64_t count_attribute(const OpCall& call, std::string_view name) {
+  const int64_t count = call.integer(name);
   if (count < 1) fail(name, " is ", count, " but must be at least 1");
   return count;
 }

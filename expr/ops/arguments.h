@@ -23,11 +23,10 @@ Value as_scalar(std::string_view role, const Value& x);
 std::optional<Shape> optional_list(const OpCall& call, size_t input, std::string_view name);
 Shape required_list(const OpCall& call, size_t input, std::string_view name);
 /// Like `optional_list`, for one integer.
-int64_t integer_argument(const OpCall& call, size_t input, std::string_view name, int64_t fallback);
+int64_t integer_argument(const OpCall& call, size_t input, std::string_view name);
 
 /// An attribute that counts something, and so is at least 1.
-int64_t count_attribute(const OpCall& call, std::string_view name,
-                        std::optional<int64_t> fallback = {});
+int64_t count_attribute(const OpCall& call, std::string_view name);
 
 /// The position in `choices` of the attribute's value. The first is the default.
 int choice(const OpCall& call, std::string_view name,

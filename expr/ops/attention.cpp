@@ -3,7 +3,7 @@
 #include <cstring>
 #include <limits>
 
-#include "expr/ops/host_work.h"
+#include "expr/ops/host/work.h"
 #include "expr/ops/shaping.h"
 #include "expr/ops/table.h"
 

@@ -113,7 +113,7 @@ Value eye_like(const OpCall& call) {
 Value trilu(const OpCall& call) {
   const Value x = call[0];
   require_min_rank("input", x, 2);
-  const int64_t k = nearest_diagonal(x, integer_argument(call, 1, "k", call.integer("k")));
+  const int64_t k = nearest_diagonal(x, integer_argument(call, 1, "k"));
   const Value diagonals = diagonal_numbers(x);
   const Value dropped = call.flag("upper") ? below(diagonals, k) : above(diagonals, k);
   return select(dropped, scalar_like(x, 0), x);
@@ -122,8 +122,8 @@ Value trilu(const OpCall& call) {
 Value band_part(const OpCall& call) {
   Value x = call[0];
   require_min_rank("input", x, 2);
-  const int64_t lower = integer_argument(call, 1, "lower", call.integer("lower"));
-  const int64_t upper = integer_argument(call, 2, "upper", call.integer("upper"));
+  const int64_t lower = integer_argument(call, 1, "lower");
+  const int64_t upper = integer_argument(call, 2, "upper");
   const Value diagonals = diagonal_numbers(x);
   if (lower >= 0) x = select(below(diagonals, nearest_diagonal(x, -lower)), scalar_like(x, 0), x);
   if (upper >= 0) x = select(above(diagonals, nearest_diagonal(x, upper)), scalar_like(x, 0), x);

@@ -18,8 +18,8 @@ Complex times(Complex a, Complex b) {
 }
 
 Complex root_of_unity(int64_t power, int64_t order) {
-  return std::polar(1.0,
-                    -2 * std::numbers::pi * static_cast<double>(power) / static_cast<double>(order));
+  return std::polar(
+      1.0, -2 * std::numbers::pi * static_cast<double>(power) / static_cast<double>(order));
 }
 
 // One pass of Stockham's algorithm, which needs no reordering at the end. `from` is
@@ -74,7 +74,8 @@ Fft::Fft(int64_t length) : length_(length) {
   kernel_.resize(padded);
   for (int64_t k = 0; k < length; ++k) {
     roots_.push_back(root_of_unity(k * k % (2 * length), 2 * length));
-    kernel_[k] = kernel_[(padded - k) % padded] = std::conj(roots_[k]) / static_cast<double>(padded);
+    kernel_[k] = kernel_[(padded - k) % padded] =
+        std::conj(roots_[k]) / static_cast<double>(padded);
   }
   padded_->transform_by_factors(kernel_.data(), std::vector<Complex>(padded).data());
 }

@@ -10,8 +10,7 @@ Value gather_op(const OpCall& call) {
   const Value x = call[0];
   const Value indices = call[1];
   require_integer("indices", indices);
-  const int axis =
-      normalize_axis(integer_argument(call, 2, "axis", call.integer("axis")), x.rank());
+  const int axis = normalize_axis(integer_argument(call, 2, "axis"), x.rank());
   // Read as signed, the largest uint64 indices would count from the end.
   if (indices.size() == 1 && indices.dtype() != DType::UInt64) {
     if (const std::optional<Tensor> known = read_if_constant(indices)) {
@@ -29,8 +28,7 @@ Value gather_elements(const OpCall& call) {
   const Value indices = call[1];
   require_integer("indices", indices);
   require_rank("indices", indices, x.rank());
-  const int axis =
-      normalize_axis(integer_argument(call, 2, "axis", call.integer("axis")), x.rank());
+  const int axis = normalize_axis(integer_argument(call, 2, "axis"), x.rank());
   std::vector<int> other_axes = axis_range(0, x.rank());
   std::erase(other_axes, axis);
   for (const int other : other_axes) {

@@ -74,14 +74,21 @@ Value integer_conv(const OpCall& call, const Operand& input, const Operand& filt
   const int64_t groups = call.integer("groups");
   const int64_t windows = element_count(extents_from(direct, 2));
   const Value seen = patches(x, slide(call, x, extents_from(weight, 2)), scalar_like(x, 0));
-  const Value y =
-      exact_product(move_axis(reshape(seen, {x.dim(0), groups, terms, windows}), 2, 3),
-                    move_axis(reshape(weight, {groups, weight.dim(0) / groups, terms}), 1, 2));
+  // With the channels innermost, each window's terms lie side by side.
+  const int64_t depth = weight.dim(1);
+  const int64_t taps = element_count(extents_from(weight, 2));
+  const int64_t filters_each = weight.dim(0) / groups;
+  const Value rows =
+      permute(reshape(seen, {x.dim(0), groups, depth, taps, windows}), {0, 1, 4, 3, 2});
+  const Value columns = permute(reshape(weight, {groups, filters_each, depth, taps}), {0, 3, 2, 1});
+  const Value y = exact_product(reshape(rows, {x.dim(0), groups, windows, terms}),
+                                reshape(columns, {groups, terms, filters_each}));
   return reshape(move_axis(y, 2, 3), direct.shape());
 }
 
 // The inputs are a value, a scale and a zero point for each operand, and then the result's two.
-Value requantize(const OpCall& call, const Value& sums, const Value& a_scale, const Value& b_scale) {
+Value requantize(const OpCall& call, const Value& sums, const Value& a_scale,
+                 const Value& b_scale) {
   for (const Value& scale : {a_scale, b_scale, call[6]}) require_float("a scale", scale);
   require_integer("y_zero_point", call[7]);
   const auto real = [](const Value& x) { return cast(x, DType::Float32); };
@@ -121,8 +128,9 @@ Value qlinear_conv(const OpCall& call) {
     sums = sums + per_channel("bias", call[8], sums, 1);
   }
   const Value scale = call[4];
-  return requantize(call, sums, as_scalar("x_scale", call[1]),
-                    scale.size() == 1 ? reshape(scale, {}) : per_channel("weight_scale", scale, sums, 1));
+  return requantize(
+      call, sums, as_scalar("x_scale", call[1]),
+      scale.size() == 1 ? reshape(scale, {}) : per_channel("weight_scale", scale, sums, 1));
 }
 
 }  // namespace

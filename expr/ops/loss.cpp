@@ -40,7 +40,8 @@ Value nll_loss(const OpCall& call) {
 OpList loss_ops() {
   return {
       {"nll_loss", "x target weight?", "ignore_index? reduction=mean",
-       "Minus the element of `[N, C, …]` that `target` picks along `C`, times its class's `weight`. "
+       "Minus the element of `[N, C, …]` that `target` picks along `C`, times its class's "
+       "`weight`. "
        "The reduction is `none`, `sum`, or `mean`, which divides by the sum of the weights.",
        nll_loss},
   };

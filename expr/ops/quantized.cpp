@@ -14,7 +14,8 @@ Value spread(const OpCall& call, const char* role, const Value& parameter) {
   if (!parameter) return {};
   if (parameter.size() == 1) return reshape(parameter, {});
   const Value x = call[0];
-  const int axis = x.rank() == 1 && !call.has("axis") ? 0 : normalize_axis(call.integer("axis"), x.rank());
+  const int axis =
+      x.rank() == 1 && !call.has("axis") ? 0 : normalize_axis(call.integer("axis"), x.rank());
   if (call.integer("block_size") == 0) return per_channel(role, parameter, x, axis);
   const int64_t block =
       std::min(count_attribute(call, "block_size"), std::max<int64_t>(x.dim(axis), 1));
@@ -28,7 +29,8 @@ Value quantize(const OpCall& call) {
   const Value scale = spread(call, "scale", call[1]);
   const Value zero_point = spread(call, "zero_point", call[2]);
   const DType dtype = call.dtype("dtype", zero_point ? zero_point.dtype() : DType(DType::UInt8));
-  if (!dtype.is_integer()) fail("cannot quantise to ", dtype.name(), ", which is not an integer type");
+  if (!dtype.is_integer())
+    fail("cannot quantise to ", dtype.name(), ", which is not an integer type");
   if (zero_point && zero_point.dtype() != dtype) {
     fail("zero_point is ", to_string(call[2]), " but dtype is ", dtype.name());
   }
@@ -76,14 +78,17 @@ OpList quantized_ops() {
   return {
       {"quantize", "x scale zero_point?", "axis=1 block_size=0 dtype? precision?",
        "`round(x / scale) + zero_point`, with ties to even, saturated to the zero point's type, "
-       "`dtype` or `uint8`. There is one scale in all, or one for each index or block along `axis`. "
+       "`dtype` or `uint8`. There is one scale in all, or one for each index or block along "
+       "`axis`. "
        "It divides in the type `precision`, or else the scale's.",
        quantize},
       {"dequantize", "x scale zero_point?", "axis=1 block_size=0 dtype?",
-       "`(x - zero_point) scale`, in `dtype` or else the scale's type. Scales are as in `quantize`.",
+       "`(x - zero_point) scale`, in `dtype` or else the scale's type. Scales are as in "
+       "`quantize`.",
        dequantize},
       {"dynamic_quantize", "x", "",
-       "Three results: `x` as `uint8`, and the scale and the zero point that cover its range and 0.",
+       "Three results: `x` as `uint8`, and the scale and the zero point that cover its range and "
+       "0.",
        dynamic_quantize, [](const OpCall&) { return 3; }},
   };
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "expr/iterate.h"
+#include "expr/ops/by_name.h"
 #include "expr/ops/formulas.h"
 #include "expr/ops/table.h"
 
@@ -34,8 +35,7 @@ struct Activation {
     };
     if (name == "affine") return x * number("alpha", 1) + number("beta", 0);
     if (name == "scaled_tanh") return map(Fn::Tanh, {x * number("beta", 1)}) * number("alpha", 1);
-    const Op& op = *find_op(name);
-    return op.define(OpCall(op, x.trace(), {x}, attributes)).values[0];
+    return apply_op(name, {x}, attributes);
   }
 };
 

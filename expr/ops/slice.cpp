@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "expr/ops/scatter.h"
+#include "expr/ops/host/scatter.h"
 #include "expr/ops/shaping.h"
 #include "expr/ops/table.h"
 

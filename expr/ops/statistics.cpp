@@ -2,7 +2,7 @@
 #include <cmath>
 #include <random>
 
-#include "expr/ops/scatter.h"
+#include "expr/ops/host/scatter.h"
 #include "expr/ops/shaping.h"
 #include "expr/ops/table.h"
 
@@ -63,8 +63,7 @@ Value random_uniform(const OpCall& call) {
 Value cosine_similarity(const OpCall& call) {
   require_same_dtype("a", call[0], "b", call[1]);
   const Value products = float_operand(call[0]) * widen(call[1]);
-  const int axis =
-      normalize_axis(integer_argument(call, 2, "axis", call.integer("axis")), products.rank());
+  const int axis = normalize_axis(integer_argument(call, 2, "axis"), products.rank());
   const auto energy = [&](const Value& x) {
     return sum(square(broadcast_to(widen(x), products.shape())), {axis});
   };

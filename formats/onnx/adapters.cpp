@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "expr/ops/gguf.h"
+#include "expr/ops/host/gguf.h"
 
 namespace ingot::onnx::adapt {
 namespace {

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "expr/ops/formulas.h"
-#include "expr/ops/host_work.h"
-#include "expr/ops/ranking.h"
+#include "expr/ops/host/ranking.h"
+#include "expr/ops/host/work.h"
 #include "expr/ops/table.h"
 
 namespace ingot {

@@ -1,4 +1,4 @@
-#include "expr/ops/host_work.h"
+#include "expr/ops/host/work.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "expr/ops/gguf.h"
+#include "expr/ops/host/gguf.h"
 
 #include <algorithm>
 #include <cmath>
@@ -20,8 +20,8 @@ struct Block {
   }
   float half(int offset) const { return number<float16>(offset); }
 
-  /// Field `i` of those of `bits` bits from `offset` on. They fill the low bits of `run` bytes, then
-  /// the next bits of the same bytes, and so on, before the next run begins.
+  /// Field `i` of those of `bits` bits from `offset` on. They fill the low bits of `run` bytes,
+  /// then the next bits of the same bytes, and so on, before the next run begins.
   int field(int offset, int bits, int run, int i) const {
     const int per_byte = 8 / bits;
     const int byte = bytes[offset + i / (run * per_byte) * run + i % run];
@@ -54,14 +54,16 @@ float scaled_and_shifted(Block b, int i, int code) {
   const int group = i / 32;
   const auto six_bits = [&](int is_minimum) {
     const int byte = b.bytes[4 + 4 * is_minimum + group % 4];
-    return real(group < 4 ? byte & 63 : (byte >> 6) << 4 | b.field(12, 4, 4, group % 4 + 4 * is_minimum));
+    return real(group < 4 ? byte & 63
+                          : (byte >> 6) << 4 | b.field(12, 4, 4, group % 4 + 4 * is_minimum));
   };
   return b.half(0) * six_bits(0) * real(code) - b.half(2) * six_bits(1);
 }
 
 float q2_k(Block b, int i) {
   const int scales = b.bytes[i / 16];
-  return b.half(80) * real(scales & 15) * real(b.field(16, 2, 32, i)) - b.half(82) * real(scales >> 4);
+  return b.half(80) * real(scales & 15) * real(b.field(16, 2, 32, i)) -
+         b.half(82) * real(scales >> 4);
 }
 
 float q3_k(Block b, int i) {
@@ -104,7 +106,8 @@ float nvfp4(Block b, int i) {
   const int bits = b.bytes[i / 16];
   const int exponent = (bits >> 3) & 15;
   const int fraction = bits == 127 ? 0 : (bits & 7) + (exponent > 0 ? 8 : 0);
-  return std::ldexp(real(fraction), std::max(exponent, 1) - 11) * doubled_float4(b.field(4, 4, 8, i));
+  return std::ldexp(real(fraction), std::max(exponent, 1) - 11) *
+         doubled_float4(b.field(4, 4, 8, i));
 }
 
 struct Format {

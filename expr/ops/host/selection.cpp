@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "expr/ops/formulas.h"
-#include "expr/ops/host_work.h"
-#include "expr/ops/ranking.h"
+#include "expr/ops/host/ranking.h"
+#include "expr/ops/host/work.h"
 #include "expr/ops/table.h"
 
 // Ops that keep some of a tensor's elements, so that the size of the result depends on the data.

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "expr/ops/host_work.h"
+#include "expr/ops/host/work.h"
 #include "expr/ops/shaping.h"
 #include "expr/ops/table.h"
 

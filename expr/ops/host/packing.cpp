@@ -44,7 +44,8 @@ struct Packing {
       }
       uint8_t* next = bytes + bit / 8;
       *next |= static_cast<uint8_t>(number << bit % 8);
-      for (number >>= 8 - bit % 8; number != 0; number >>= 8) *++next = static_cast<uint8_t>(number);
+      for (number >>= 8 - bit % 8; number != 0; number >>= 8)
+        *++next = static_cast<uint8_t>(number);
     }
   }
 
@@ -78,7 +79,8 @@ Value by_rows(const char* kind, const Value& x, int axis, DType dtype, int64_t e
   const auto run = [=](const HostCall& host) {
     std::memset(host.result(0), 0, count * bytes_out);
     for (int64_t row = 0; row < count; ++row) {
-      convert_row(host.operand<uint8_t>(0) + row * bytes_in, host.result<uint8_t>(0) + row * bytes_out);
+      convert_row(host.operand<uint8_t>(0) + row * bytes_in,
+                  host.result<uint8_t>(0) + row * bytes_out);
     }
   };
   return move_axis(host_kernel(x.trace(), kind, {rows}, {result}, run)[0], last, axis);

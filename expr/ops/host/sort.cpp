@@ -1,10 +1,10 @@
-#include "expr/ops/sort.h"
+#include "expr/ops/host/sort.h"
 
 #include <cstring>
 
 #include "expr/ops/formulas.h"
-#include "expr/ops/host_work.h"
-#include "expr/ops/ranking.h"
+#include "expr/ops/host/ranking.h"
+#include "expr/ops/host/work.h"
 #include "expr/ops/table.h"
 
 namespace ingot {

@@ -1,10 +1,10 @@
-#include "expr/ops/scatter.h"
+#include "expr/ops/host/scatter.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "expr/ops/formulas.h"
-#include "expr/ops/host_work.h"
+#include "expr/ops/host/work.h"
 #include "expr/ops/table.h"
 
 // A scatter is two kernels. The first checks the indices and turns them into offsets, and so folds
@@ -227,8 +227,7 @@ OpList scatter_ops() {
        "`none` (the last update wins), `add`, `mul`, `max`, `min` or `mean`, and takes in the old "
        "value too.",
        [](const OpCall& call) {
-         const int axis = normalize_axis(integer_argument(call, 3, "axis", call.integer("axis")),
-                                         call[0].rank());
+         const int axis = normalize_axis(integer_argument(call, 3, "axis"), call[0].rank());
          return scatter_elements(call[0], call[1], call[2], axis, reduction_of(call));
        }},
       {"scatter_nd", "x indices updates", "reduction=none",

@@ -1,4 +1,4 @@
-#include "expr/ops/ranking.h"
+#include "expr/ops/host/ranking.h"
 
 #include <algorithm>
 #include <array>
@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "cpu/threads.h"
-#include "expr/ops/host_work.h"
+#include "expr/ops/host/work.h"
 
 namespace ingot {
 namespace {

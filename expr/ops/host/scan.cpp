@@ -1,11 +1,11 @@
-#include "expr/ops/scan.h"
+#include "expr/ops/host/scan.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 
 #include "expr/ops/formulas.h"
-#include "expr/ops/host_work.h"
+#include "expr/ops/host/work.h"
 #include "expr/ops/table.h"
 
 namespace ingot {
@@ -72,7 +72,7 @@ Op scan_op(const char* name, Accumulation accumulation, const char* summary) {
   return {name, "x #axis?", "axis=0 exclusive=0 reverse=0", summary, [=](const OpCall& call) {
             // A tensor of rank 0 is one line of one element.
             const Value x = call[0].rank() == 0 ? reshape(call[0], {1}) : call[0];
-            const int axis = normalize_axis(integer_argument(call, 1, "axis", 0), x.rank());
+            const int axis = normalize_axis(integer_argument(call, 1, "axis"), x.rank());
             const ScanOrder order{call.flag("exclusive"), call.flag("reverse")};
             return reshape(scan(accumulation, x, axis, order), call[0].shape());
           }};

@@ -3,7 +3,7 @@
 
 #include "cpu/threads.h"
 #include "expr/ops/formulas.h"
-#include "expr/ops/host_work.h"
+#include "expr/ops/host/work.h"
 #include "expr/ops/table.h"
 
 namespace ingot {
