@@ -227,7 +227,9 @@ class StageBuilder {
     start_stage(result.shape);
     Product product{
         .prim = root.prim, .fn = root.fn, .dtype = root.type.dtype, .shape = result.shape};
-    if (root.prim != Prim::MatMul) product.window = root.window();
+    product.input_dtype = graph_[root.operands.front()].type.dtype;
+    product.weight_dtype = graph_[root.operands.back()].type.dtype;
+    if (const auto* window = std::get_if<Window>(&root.detail)) product.window = *window;
     const bool sums_last_axis = root.prim != Prim::Pool && product.window.groups == 1;
     product.input =
         product_operand(root.operands[0], channels_last(root.operands[0]), sums_last_axis);

@@ -49,7 +49,7 @@ class Device {
 
   /// Whether it wants this convolution, pool or matrix product for a kernel of its own. Any other
   /// becomes views, maps and a reduction.
-  virtual bool accepts(const Node& product, Known weights) const = 0;
+  virtual bool accepts(const Node& product, const Node& input, const Node& weights) const = 0;
   /// Whether a product's input is worth storing with its last axis innermost.
   virtual bool prefers_channels_last(const Product& product) const = 0;
   virtual Packer packer(const Product& product) const = 0;

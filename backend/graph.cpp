@@ -34,10 +34,12 @@ Fingerprint fingerprint(const Node& node) {
     case Prim::Pad:
       return print.add(node.before());
     case Prim::Pool:
-    case Prim::Conv: {
-      const Window& window = node.window();
+    case Prim::Conv:
+    case Prim::MatMul: {
+      const auto* given = std::get_if<Window>(&node.detail);
+      const Window& window = given != nullptr ? *given : Window();
       return print.add(window.size, window.stride, window.dilation, window.pad_before,
-                       window.groups);
+                       window.groups, window.zero_point);
     }
     default:
       return print;

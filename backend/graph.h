@@ -55,6 +55,9 @@ struct Window {
   Shape dilation;
   Shape pad_before;
   int64_t groups = 1;
+  /// What is taken from each of the input's elements before it is used. Only `simplify` sets it,
+  /// for a product whose input is narrower than its result.
+  int zero_point = 0;
 };
 
 /// When a value becomes known. A node is as late as its latest operand.

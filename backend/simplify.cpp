@@ -228,7 +228,8 @@ class Simplifier {
   }
 
   bool accepts(const Node& product) const {
-    return device_.accepts(product, graph_[product.operands.back()].known);
+    return device_.accepts(product, graph_[product.operands.front()],
+                           graph_[product.operands.back()]);
   }
 
   // A convolution over volumes is one over pictures, with a picture for each result slice, whose

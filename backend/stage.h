@@ -69,7 +69,10 @@ struct Sink {
 struct Product {
   Prim prim = Prim::Conv;
   Fn fn = Fn::Add;
+  /// Of the result. The operands' may be narrower.
   DType dtype = {};
+  DType input_dtype = {};
+  DType weight_dtype = {};
   Window window = {};
   /// The result's shape, in the domain's order.
   Shape shape = {};

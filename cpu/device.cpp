@@ -31,7 +31,7 @@ class CpuDevice : public Device {
             .run_length = int64_t{kChunkVectors} * table_->lanes};
   }
 
-  bool accepts(const Node& product, Known weights) const override {
+  bool accepts(const Node& product, const Node& /*input*/, const Node& weights) const override {
     const Shape& shape = product.type.shape;
     if (!is_float32(product.type.dtype)) {
       constexpr int64_t kFewest = 4;
@@ -41,7 +41,7 @@ class CpuDevice : public Device {
     if (product.prim != Prim::MatMul) return shape.size() == 4;
     // A plain reduction reads a matrix at the speed of memory. A register tile would be almost
     // empty for one column, and one row would not repay packing new weights on each run.
-    return shape.back() > 1 && (shape.end()[-2] > 1 || weights != Known::AtRun);
+    return shape.back() > 1 && (shape.end()[-2] > 1 || weights.known != Known::AtRun);
   }
 
   bool prefers_channels_last(const Product& product) const override {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <utility>
@@ -69,6 +70,8 @@ struct Program {
   std::vector<TensorInfo> outputs;
   std::vector<ValueId> output_values;
   std::vector<std::pair<ValueId, Tensor>> constants;
+  /// What the file says of its quantised values.
+  std::map<ValueId, Quantization> quantization;
   /// Each follows the statements that define its inputs.
   std::vector<Statement> statements;
 };

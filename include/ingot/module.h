@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -17,6 +18,18 @@ namespace ingot {
 struct Program;
 class Stream;
 
+/// How a tensor's integers stand for real numbers: `scale * (integer - zero_point)`.
+struct Quantization {
+  /// One of each for the tensor, or one for each index along `axis`.
+  std::vector<float> scale;
+  std::vector<int64_t> zero_point;
+  int axis = 0;
+  /// The real range that the file records, or else that the type can hold. Each is as long as
+  /// `scale`.
+  std::vector<float> minimum = {};
+  std::vector<float> maximum = {};
+};
+
 /// An input or output of a model, as its file declares it.
 struct TensorInfo {
   std::string name;
@@ -27,6 +40,7 @@ struct TensorInfo {
   std::vector<std::string> dim_names;
   /// False where the file does not give even the rank.
   bool has_shape = true;
+  std::optional<Quantization> quantization = {};
 };
 
 /// The type and shape, as users write them: `float32[batch,3,?,?]`.
@@ -51,8 +65,14 @@ class Module {
     return (*this)(std::vector<Var>(inputs));
   }
 
-  /// Feeds outputs back as inputs. `feedback` maps an output's name to an input's.
-  Stream stream(const std::map<std::string, std::string>& feedback) const;
+  /// Feeds outputs back as inputs. `feedback` maps an output's name to an input's. A model's own
+  /// variables, which a plain call starts from zero, persist too.
+  Stream stream(const std::map<std::string, std::string>& feedback = {}) const;
+
+  /// The names of the model's entry points. Most models have none but the one that `load` gives.
+  std::vector<std::string> signatures() const;
+  /// Another entry point, which shares the weights.
+  Module signature(const std::string& name) const;
 
  private:
   struct State;

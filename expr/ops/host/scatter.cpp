@@ -119,7 +119,7 @@ RowsKernel kernel_for(DType dtype, Reduction reduction) {
 
 int64_t index_from_front(int64_t index, int64_t extent) {
   if (index < -extent || index >= extent) {
-    fail("scatter: index ", index, " is out of range for an axis of extent ", extent);
+    fail("index ", index, " is out of range for an axis of extent ", extent);
   }
   return index < 0 ? index + extent : index;
 }

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "expr/program.h"
+
+namespace ingot {
+
+/// Turns each op that stands between `dequantize` and `quantize` calls into a quantised op, in the
+/// bodies of branches and loops too, and drops the calls that nothing uses any more.
+void fuse_quantized_ops(Program& program);
+
+}  // namespace ingot
