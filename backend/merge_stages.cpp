@@ -8,6 +8,8 @@ namespace ingot {
 namespace {
 
 constexpr size_t kMostInstructions = 192;
+// Copies of one value add no instruction, so they need a bound of their own.
+constexpr size_t kMostSinks = 64;
 
 // Gives `guest` the domain of `host`, so that at each point both touch the same element of a tensor
 // that they reach by `ours` and `theirs`. Either domain may be split on the way.
@@ -88,7 +90,8 @@ const Access* pivot(const Stage& host, int tensor) {
 
 bool try_merge(Stage& host, const Stage& guest) {
   if (host.call || guest.call || guest.product || (host.product && guest.reduces()) ||
-      host.size() != guest.size() || host.code.size() + guest.code.size() > kMostInstructions) {
+      host.size() != guest.size() || host.code.size() + guest.code.size() > kMostInstructions ||
+      host.sinks.size() + guest.sinks.size() > kMostSinks) {
     return false;
   }
   for (const Access* theirs : guest.reads()) {

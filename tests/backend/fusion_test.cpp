@@ -151,6 +151,12 @@ INGOT_TEST("backend/fusion/temporaries_share_the_arena") {
   });
 }
 
+INGOT_TEST("backend/fusion/one_value_has_thousands_of_copies") {
+  constexpr int kCopies = 10000;
+  const Var copies = _Concat(std::vector<Var>(kCopies, tensor<float>({8}, {3}) + 1), 0);
+  expect(copies, std::vector<int>(size_t{8} * kCopies, 4));
+}
+
 INGOT_TEST("backend/fusion/off_gives_each_op_a_kernel") {
   const Scope scope({.fuse = false});
   check(explain({_Exp(random({100}) * 2 + 1)}).kernels.size() == 3, "three ops, three kernels");
