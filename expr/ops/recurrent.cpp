@@ -221,12 +221,13 @@ class Recurrence {
           operand(Input(kInitialH + i), "an initial state", direction, {batch, hidden_});
       values.carried.push_back(initial ? initial : filled(trace, 0, x_.dtype(), {batch, hidden_}));
     }
-    if (const Value lengths = call_[kLengths]) {
+    Value lengths = call_[kLengths];
+    if (lengths) {
       require_integer("lengths", lengths);
       require_length("lengths", lengths.size(), batch);
+      lengths = reshape(cast(lengths, DType::Int32), {batch, 1});
       const Value time = reshape(iota(trace, steps, DType::Int32), {steps, 1, 1});
-      values.sequences.push_back(
-          map(Fn::Less, {time, reshape(cast(lengths, DType::Int32), {batch, 1})}));
+      values.sequences.push_back(map(Fn::Less, {time, lengths}));
     }
 
     const auto functions =
@@ -244,7 +245,13 @@ class Recurrence {
       }
       return states;
     };
-    return iterate(trace, steps, values, body, direction_ == 1 || direction == 1);
+    Values ends = iterate(trace, steps, values, body, direction_ == 1 || direction == 1);
+    // As in ONNX Runtime, a sample with no steps ends in zeros, and not in its initial state.
+    for (int i = 0; i < cell_.states && lengths; ++i) {
+      const Value has_steps = map(Fn::Less, {scalar_like(lengths, 0), lengths});
+      ends[i] = select(has_steps, ends[i], scalar_like(ends[i], 0));
+    }
+    return ends;
   }
 
   const OpCall& call_;
