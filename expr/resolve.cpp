@@ -1,6 +1,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
+#include <exception>
 
 #include "expr/evaluation.h"
 #include "expr/slot.h"
@@ -42,18 +43,34 @@ void add_attribute(Fingerprint& key, const Attribute& attribute) {
   std::visit(add, attribute.value);
 }
 
-// Stops a trace at an operand whose contents are not at hand.
-struct NeedsOperand {
-  int position;
+// The contents of an operand become part of the call, and of its key.
+Tensor read_operand(Call& call, int position, Fingerprint& key) {
+  Tensor contents = read_for_shape(call.operands[position]);
+  if (call.operands[position]->role != Slot::kConstant)
+    contents = Tensor::copy_of(contents.type, contents.data());
+  call.read_operands.emplace_back(position, contents);
+  key.add(contents.bytes());
+  return contents;
+}
+
+// Carries an operand's error past the definition, which would report it as its own.
+struct OperandFailed {
+  std::exception_ptr error;
 };
 
-Traced trace_call(const Call& call) {
+// It memoises each read on the way, so that one trace serves however many there are.
+Traced trace_call(Call& call, Fingerprint& key) {
   Trace trace;
   trace.read_input = [&](int position) {
     const auto found =
         std::ranges::find(call.read_operands, position, &std::pair<int, Tensor>::first);
     if (found != call.read_operands.end()) return found->second;
-    throw NeedsOperand{position};
+    memo()[key] = {{}, position};
+    try {
+      return read_operand(call, position, key);
+    } catch (const Error&) {
+      throw OperandFailed{std::current_exception()};
+    }
   };
   Values inputs(call.operands.size());
   for (int position = 0; position < std::ssize(inputs); ++position) {
@@ -70,8 +87,8 @@ Traced trace_call(const Call& call) {
       traced.types.push_back(result.type());
     }
     return traced;
-  } catch (const NeedsOperand& needs) {
-    return {{}, needs.position};
+  } catch (const OperandFailed& failure) {
+    std::rethrow_exception(failure.error);
   }
 }
 
@@ -122,14 +139,13 @@ void infer_types(Call& call) {
   while (true) {
     Memo& entries = memo();
     auto found = entries.find(key);
-    if (found == entries.end()) found = entries.emplace(key, trace_call(call)).first;
+    if (found == entries.end()) {
+      Traced fresh = trace_call(call, key);
+      found = entries.emplace(key, std::move(fresh)).first;
+    }
     const Traced& traced = found->second;
-    if (const int position = traced.reads_operand; position >= 0) {
-      Tensor contents = read_for_shape(call.operands[position]);
-      if (call.operands[position]->role != Slot::kConstant)
-        contents = Tensor::copy_of(contents.type, contents.data());
-      call.read_operands.emplace_back(position, contents);
-      key.add(contents.bytes());
+    if (traced.reads_operand >= 0) {
+      read_operand(call, traced.reads_operand, key);
       continue;
     }
     require_result_count(call, traced.types.size());
