@@ -126,7 +126,6 @@ class Cutter {
   Cutter(const Program& program, Stages stages)
       : program_(program),
         stages_(std::move(stages)),
-        constants_(program.constants.begin(), program.constants.end()),
         wanted_(stages_.last + 1),
         is_wanted_(program.value_count) {}
 
@@ -159,8 +158,8 @@ class Cutter {
   // Brings in a value that no statement of the segment in hand defines.
   void import(ValueId id) {
     Segment& segment = segments_.back();
-    if (const auto constant = constants_.find(id); constant != constants_.end()) {
-      segment.program.constants.emplace_back(renamed_.at(id), constant->second);
+    if (const Tensor* constant = program_.find_constant(id)) {
+      segment.program.constants.emplace(renamed_.at(id), *constant);
       return;
     }
     segment.inputs.push_back(id);
@@ -228,7 +227,6 @@ class Cutter {
 
   const Program& program_;
   Stages stages_;
-  absl::flat_hash_map<ValueId, Tensor> constants_;
   /// What later segments need of each stage's plan.
   std::vector<std::vector<ValueId>> wanted_;
   std::vector<bool> is_wanted_;

@@ -1,7 +1,5 @@
 #include "expr/eager_control.h"
 
-#include <cstring>
-
 #include "expr/staged_program.h"
 
 namespace ingot {
@@ -37,11 +35,12 @@ std::vector<Tensor> run_branch(const StagedProgram& body, const Values& operands
   return results;
 }
 
-/// One run of a loop. The body is called once, and its inputs are rewritten for each trip.
+/// One run of a loop that makes a trip or more. The body is called once, and its inputs are
+/// rewritten for each trip.
 class LoopRun {
  public:
-  LoopRun(const Statement& loop, const Values& operands)
-      : loop_(loop), trips_(most_trips(loop, operands)) {
+  LoopRun(const Statement& loop, int64_t most_trips, const Values& operands)
+      : loop_(loop), trips_(most_trips) {
     tensors_ = {scalar_tensor(0, DType::Int64), scalar_tensor(1, DType::Bool)};
     for (size_t i = 2; i < operands.size(); ++i) tensors_.push_back(read(operands[i]));
     for (const Tensor& tensor : tensors_) inputs_.push_back(borrow(tensor));
@@ -53,12 +52,11 @@ class LoopRun {
   }
 
   std::vector<Tensor> run(const StagedProgram& body) && {
-    const bool collects = std::ssize(loop_.outputs) > loop_.carried;
-    const std::vector<Var> outputs = trips_ > 0 || collects ? body(inputs_) : std::vector<Var>();
+    const std::vector<Var> outputs = body(inputs_);
     for (size_t i = 1 + loop_.carried; i < outputs.size(); ++i)
       stacks_.push_back({{outputs[i]->dtype(), outputs[i]->shape()}, {}});
     int64_t trip = 0;
-    for (bool goes_on = trips_ > 0; goes_on;) {
+    for (bool goes_on = true; goes_on;) {
       compute(outputs);
       goes_on = ++trip < trips_ && (loop_.inputs[1] == Program::kAbsent ||
                                     control_value("the condition", contents(outputs[0])) != 0);
@@ -84,7 +82,7 @@ class LoopRun {
 
   void select_trip(int64_t trip) {
     *inputs_[0]->writeMap<int64_t>() = trip;
-    for (int i = first_sequence(); i < first_sequence() + loop_.sequences && trips_ > 0; ++i) {
+    for (int i = first_sequence(); i < first_sequence() + loop_.sequences; ++i) {
       inputs_[i]->bind(tensors_[i].data() + tensors_[i].type.bytes() / trips_ * trip);
     }
   }
@@ -129,8 +127,11 @@ Op eager_control(const Statement& statement, const Settings& settings) {
   for (const auto& body : statement.bodies)
     bodies.emplace_back(*body, is_loop ? "its body" : "its branch", settings);
   const auto run = [statement, bodies, is_loop](const OpCall& call) {
-    if (is_loop)
-      return as_constants(call.trace(), LoopRun(statement, call.inputs()).run(bodies[0]));
+    if (is_loop) {
+      const int64_t trips = most_trips(statement, call.inputs());
+      if (trips == 0) return skip_loop(statement, call.trace(), call.inputs());
+      return as_constants(call.trace(), LoopRun(statement, trips, call.inputs()).run(bodies[0]));
+    }
     const size_t taken = control_value("the condition", read(call[0])) != 0 ? 0 : 1;
     return as_constants(call.trace(),
                         run_branch(bodies[taken], statement.for_branch(call.inputs(), taken)));

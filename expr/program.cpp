@@ -75,10 +75,9 @@ Values unroll_while_loop(const Statement& loop, Trace& trace, int64_t trips, Loo
 
 Values inline_loop(const Statement& loop, Trace& trace, const Values& inputs) {
   const int64_t trips = most_trips(loop, inputs);
-  const LoopValues values = loop_values(loop, inputs);
-  if (trips == 0 && std::ssize(loop.outputs) <= loop.carried) return values.carried;
-  return (trips == 0 || loop.is_counted() ? inline_counted_loop : unroll_while_loop)(loop, trace,
-                                                                                     trips, values);
+  if (trips == 0) return skip_loop(loop, trace, inputs);
+  const auto expand_trips = loop.is_counted() ? inline_counted_loop : unroll_while_loop;
+  return expand_trips(loop, trace, trips, loop_values(loop, inputs));
 }
 
 Values inline_statement(const Statement& statement, Trace& trace, const Values& inputs) {
@@ -114,7 +113,8 @@ bool Statement::is_counted() const {
   for (auto copy = body.statements.rbegin(); copy != body.statements.rend(); ++copy) {
     if (copy->kind != kCall || copy->inputs.empty() || copy->outputs != std::vector{condition})
       continue;
-    if (copy->op->name == "identity" || copy->op->name == "cast") condition = copy->inputs[0];
+    constexpr std::string_view kCopies[] = {"identity", "cast", "unsqueeze"};
+    if (std::ranges::count(kCopies, copy->op->name) > 0) condition = copy->inputs[0];
   }
   const Tensor* literal = body.find_constant(condition);
   return literal != nullptr ? literal->to_vector<double>() == std::vector{1.0}
@@ -122,9 +122,8 @@ bool Statement::is_counted() const {
 }
 
 const Tensor* Program::find_constant(ValueId id) const {
-  const auto found = std::ranges::find(constants.rbegin(), constants.rend(), id,
-                                       &std::pair<ValueId, Tensor>::first);
-  return found != constants.rend() ? &found->second : nullptr;
+  const auto found = constants.find(id);
+  return found != constants.end() ? &found->second : nullptr;
 }
 
 int64_t control_value(std::string_view role, const Tensor& tensor) {
@@ -144,6 +143,27 @@ int64_t most_trips(const Statement& loop, const Values& inputs) {
     fail("it cannot scan ", to_string(sequence), " along with ", to_string(sequences[0]));
   }
   return sequences[0].dim(0);
+}
+
+// A body that never runs need not fit its inputs. Where it does not show what it would have
+// collected, the declared types stand in, with 0 for each free extent.
+Values skip_loop(const Statement& loop, Trace& trace, const Values& inputs) {
+  const LoopValues values = loop_values(loop, inputs);
+  if (std::ssize(loop.outputs) <= loop.carried) return values.carried;
+  const Program& body = *loop.bodies[0];
+  try {
+    return inline_counted_loop(loop, trace, 0, values);
+  } catch (const Error&) {
+    if (body.outputs.empty()) throw;
+  }
+  Values results = values.carried;
+  const auto collected = std::ssize(body.output_values) - 1 - loop.carried;
+  for (const TensorInfo& declared : std::span(body.outputs).last(collected)) {
+    Shape shape{0};
+    for (const int64_t extent : declared.shape) shape.push_back(std::max<int64_t>(extent, 0));
+    results.push_back(constant(trace, Tensor::allocate({declared.dtype, shape})));
+  }
+  return results;
 }
 
 Values inline_program(const Program& program, Trace& trace, const Values& inputs) {

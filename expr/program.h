@@ -41,7 +41,8 @@ struct Program {
     std::string label;
 
     Kind kind = kCall;
-    /// They use nothing from outside but their inputs, which declare no types.
+    /// They use nothing from outside but their inputs, which declare no types. A loop's may declare
+    /// its outputs.
     std::vector<std::shared_ptr<const Program>> bodies = {};
     int carried = 0;
     int sequences = 0;
@@ -69,7 +70,7 @@ struct Program {
   std::vector<ValueId> input_values;
   std::vector<TensorInfo> outputs;
   std::vector<ValueId> output_values;
-  std::vector<std::pair<ValueId, Tensor>> constants;
+  std::map<ValueId, Tensor> constants;
   /// What the file says of its quantised values.
   std::map<ValueId, Quantization> quantization;
   /// Each follows the statements that define its inputs.
@@ -84,5 +85,7 @@ Values inline_program(const Program& program, Trace& trace, const Values& inputs
 int64_t control_value(std::string_view role, const Tensor& tensor);
 /// The most trips that a loop makes, given all its inputs.
 int64_t most_trips(const Program::Statement& loop, const Values& inputs);
+/// The results of a loop that makes no trip, given all its inputs.
+Values skip_loop(const Program::Statement& loop, Trace& trace, const Values& inputs);
 
 }  // namespace ingot

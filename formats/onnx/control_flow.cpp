@@ -1,6 +1,7 @@
 #include "formats/onnx/control_flow.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ingot::onnx {
 namespace {
@@ -53,6 +54,17 @@ void read_if(NodeCall& call, SubgraphReader read_subgraph) {
   call.add(std::move(branch));
 }
 
+// A body may declare its trip number or its condition as a list of one.
+void list_declared_inputs(const GraphProto& graph, Program& body, const std::string& label) {
+  for (size_t i = 0; i < 2; ++i) {
+    if (!graph.inputs[i].shape || graph.inputs[i].shape->size() != 1) continue;
+    const ValueId list = std::exchange(body.input_values[i], body.new_value());
+    body.statements.insert(
+        body.statements.begin(),
+        {find_op("unsqueeze"), {body.input_values[i]}, {{"axes", 0}}, {list}, label});
+  }
+}
+
 void read_loop(NodeCall& call, SubgraphReader read_subgraph) {
   call.inputs.resize(std::max<size_t>(call.inputs.size(), 2), kAbsent);
   require_inputs(call, 2, 2);
@@ -62,7 +74,9 @@ void read_loop(NodeCall& call, SubgraphReader read_subgraph) {
   Statement loop = start(Statement::kLoop, call.inputs, call.outputs);
   loop.carried = static_cast<int>(call.inputs.size()) - 2;
   const size_t outputs = 1 + std::max<size_t>(call.outputs.size(), loop.carried);
-  attach(loop, read_body(call, "body", call.inputs.size(), outputs, read_subgraph));
+  Subgraph body = read_body(call, "body", call.inputs.size(), outputs, read_subgraph);
+  list_declared_inputs(*call.find("body")->graph(), body.program, call.label());
+  attach(loop, std::move(body));
   call.add(std::move(loop));
 }
 

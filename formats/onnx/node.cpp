@@ -24,10 +24,13 @@ std::optional<Tensor> NodeCall::constant_input(size_t index) const {
 
 const Program::Statement* NodeCall::find_call(std::string_view name, ValueId result) const {
   const auto& statements = program_.statements;
-  const auto found = std::find_if(statements.rbegin(), statements.rend(), [&](const auto& earlier) {
+  // The nodes of a spelt-out op lie together, and a bound keeps the time to load linear.
+  constexpr ptrdiff_t kMostSearched = 256;
+  const auto end = statements.rbegin() + std::min(std::ssize(statements), kMostSearched);
+  const auto found = std::find_if(statements.rbegin(), end, [&](const auto& earlier) {
     return std::ranges::count(earlier.outputs, result) > 0;
   });
-  const bool fits = found != statements.rend() && found->op != nullptr && found->op->name == name;
+  const bool fits = found != end && found->op != nullptr && found->op->name == name;
   return fits && !found->inputs.empty() ? &*found : nullptr;
 }
 
@@ -62,7 +65,7 @@ ValueId NodeCall::constant(Tensor tensor) {
 }
 
 void NodeCall::define_constant(ValueId result, Tensor tensor) {
-  if (result != Program::kAbsent) program_.constants.emplace_back(result, std::move(tensor));
+  if (result != Program::kAbsent) program_.constants.emplace(result, std::move(tensor));
 }
 
 ValueId NodeCall::scalar(double number, ValueId like) {

@@ -92,10 +92,7 @@ class GraphReader {
       });
     }
     program_.output_values = read_nodes();
-    for (const ValueInfoProto& output : graph_.outputs) {
-      unless_refused("an output", output.name,
-                     [&] { program_.outputs.push_back(tensor_info(output)); });
-    }
+    declare_outputs();
   }
 
  private:
@@ -133,14 +130,20 @@ class GraphReader {
     return inputs;
   }
 
+  void declare_outputs() {
+    for (const ValueInfoProto& output : graph_.outputs) {
+      unless_refused("an output", output.name,
+                     [&] { program_.outputs.push_back(tensor_info(output)); });
+    }
+  }
+
   ValueId use(std::string_view name) {
     if (name.empty()) return kAbsent;
     const auto entry = names_.find(name);
     if (entry == names_.end()) return capture(name);
     Definition& definition = entry->second;
     if (definition.read_weight)
-      program_.constants.emplace_back(definition.id,
-                                      std::exchange(definition.read_weight, nullptr)());
+      program_.constants.emplace(definition.id, std::exchange(definition.read_weight, nullptr)());
     return definition.id;
   }
 
@@ -151,7 +154,7 @@ class GraphReader {
     if (outer == kAbsent) return kAbsent;
     const ValueId id = declare(name).id;
     if (const Tensor* tensor = parent_->program_.find_constant(outer)) {
-      program_.constants.emplace_back(id, *tensor);
+      program_.constants.emplace(id, *tensor);
     } else {
       program_.input_values.push_back(id);
       captured_.push_back(outer);
@@ -249,6 +252,7 @@ class GraphReader {
     GraphReader reader(state_, graph, frame_, body.program, depth_ + 1, this);
     reader.declare_inputs();
     body.program.output_values = reader.read_nodes();
+    reader.declare_outputs();
     body.captured = std::move(reader.captured_);
     return body;
   }
