@@ -74,6 +74,50 @@ Value to_quantized(const Value& steps, const Value& zero_point, DType dtype) {
   return cast(zero_point ? whole + cast(zero_point, whole.dtype()) : whole, dtype);
 }
 
+Value folded(const Value& x) {
+  const std::optional<Tensor> known = read_if_constant(x);
+  return known ? constant(x.trace(), *known) : x;
+}
+
+// A product has its fastest kernels with no zero point, and next with a literal one.
+Value centred(std::string_view role, const Value& x, const Value& zero_point, DType dtype) {
+  require_integer(role, x);
+  const Value wide = cast(x, dtype);
+  if (!zero_point) return wide;
+  require_same_dtype(role, x, text(role, "_zero_point"), zero_point);
+  const Value offset = zero_point.size() == 1 ? reshape(zero_point, {}) : zero_point;
+  require_broadcasts_to(text(role, "_zero_point"), offset, x);
+  if (const std::optional<Tensor> known = read_if_constant(zero_point)) {
+    const std::vector<int64_t> all = known->to_vector<int64_t>();
+    const bool is_uniform = !all.empty() && std::ranges::count(all, all[0]) == std::ssize(all);
+    if (is_uniform && x.dtype().bytes() == 1) return all[0] == 0 ? wide : wide - all[0];
+  }
+  return wide - cast(offset, dtype);
+}
+
+Value scale_operand(const Value& scale) {
+  require_float("a scale", scale);
+  return cast(scale.size() == 1 ? reshape(scale, {}) : scale, DType::Float32);
+}
+
+Value requantize(const OpCall& call, size_t first, const Value& sums, const Value& scale) {
+  const Value y_scale = call[first];
+  const Value zero_point = call[first + 1];
+  const Value factor = y_scale ? scale / scale_operand(y_scale) : scale;
+  require_broadcasts_to("the product of the scales", factor, sums);
+  const Value steps = cast(sums, DType::Float32) * (factor.size() == 1 ? folded(factor) : factor);
+  if (!y_scale) {
+    if (!zero_point && !call.has("min") && !call.has("max")) return steps;
+    fail("y_zero_point, min and max need a y_scale");
+  }
+  if (zero_point) require_integer("y_zero_point", zero_point);
+  const Value offset = zero_point ? as_scalar("y_zero_point", zero_point) : scalar_like(steps, 0);
+  Value y = map(Fn::RoundEven, {steps}) + folded(cast(offset, DType::Float32));
+  if (call.has("min")) y = at_least(y, call.integer("min"));
+  if (call.has("max")) y = at_most(y, call.integer("max"));
+  return cast(y, (zero_point ? zero_point : call[0]).dtype());
+}
+
 OpList quantized_ops() {
   return {
       {"quantize", "x scale zero_point?", "axis=1 block_size=0 dtype? precision?",

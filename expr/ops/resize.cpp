@@ -1,3 +1,5 @@
+#include "expr/ops/resize.h"
+
 #include <algorithm>
 #include <cmath>
 #include <span>
@@ -104,7 +106,27 @@ struct Sampling {
   int axis;
   int64_t extent;
   Taps taps;
+  /// The weights as whole multiples of `2^-kWeightBits`, or empty to blend in floats.
+  std::vector<std::vector<int32_t>> whole_weights = {};
 };
+
+// With a byte and its fraction, this leaves two bits for a filter that overshoots.
+constexpr int kWeightBits = 13;
+
+// Rounding the running total keeps the sum of each result's weights exactly 1.
+std::vector<std::vector<int32_t>> to_fixed_point(const Taps& taps) {
+  std::vector<std::vector<int32_t>> whole;
+  std::vector<double> totals(taps.indices[0].size());
+  const auto rounded = [](double weight) { return std::llround(std::ldexp(weight, kWeightBits)); };
+  for (const std::vector<double>& weights : taps.weights) {
+    std::vector<int32_t>& tap = whole.emplace_back();
+    for (size_t i = 0; i < totals.size(); ++i) {
+      tap.push_back(static_cast<int32_t>(rounded(totals[i] + weights[i]) - rounded(totals[i])));
+      totals[i] += weights[i];
+    }
+  }
+  return whole;
+}
 
 template <typename T>
 Value table(const Value& x, int axis, const std::vector<T>& entries, DType dtype = dtype_of<T>()) {
@@ -135,19 +157,25 @@ Value sample(const Value& x, std::span<const Sampling> samplings, const Values& 
     }
     return gather(x, axes, chosen, shape, other_axes);
   }
-  const auto& [axis, extent, taps] = samplings[chosen.size()];
+  const auto& [axis, extent, taps, whole_weights] = samplings[chosen.size()];
   Value total;
+  int excess_bits = 0;
   for (size_t tap = 0; tap < taps.indices.size(); ++tap) {
     Values indices = chosen;
     indices.push_back(table(x, axis, taps.indices[tap]));
     Value term = sample(x, samplings, indices);
     if (taps.weights.empty()) return term;
-    // float32 holds narrow integers exactly, and is much faster than float64.
-    term = term.dtype().bytes() <= 2 ? cast(term, DType::Float32) : as_real(term);
-    term = term * table(x, axis, taps.weights[tap], term.dtype());
+    if (whole_weights.empty()) {
+      // float32 holds narrow integers exactly, and is much faster than float64.
+      term = term.dtype().bytes() <= 2 ? cast(term, DType::Float32) : as_real(term);
+      term = term * table(x, axis, taps.weights[tap], term.dtype());
+    } else {
+      excess_bits = kWeightBits - (term.dtype().bytes() == 1 ? kResizeFractionBits : 0);
+      term = cast(term, DType::Int32) * table(x, axis, whole_weights[tap]);
+    }
     total = total ? total + term : term;
   }
-  return total;
+  return excess_bits == 0 ? total : map(Fn::ShiftRight, {total, scalar_like(total, excess_bits)});
 }
 
 Value sample_all(Value x, std::vector<Sampling> samplings) {
@@ -165,13 +193,14 @@ Value sample_all(Value x, std::vector<Sampling> samplings) {
   return x;
 }
 
-Value resize(const OpCall& call) {
+Value resample(const OpCall& call, bool in_fixed_point,
+               absl::FunctionRef<Value(const Value&)> finish) {
   const Value x = call[0];
   const ResizeMethod method = read_method(call);
   const std::vector<ResizedAxis> axes = read_axes(call, method);
   Shape shape = x.shape();
   for (const ResizedAxis& axis : axes) shape[axis.axis] = axis.to;
-  if (element_count(shape) == 0) return filled(x.trace(), 0, x.dtype(), shape);
+  if (element_count(shape) == 0) return finish(filled(x.trace(), 0, x.dtype(), shape));
 
   std::vector<Sampling> gathered;
   std::vector<ResizedAxis> repeated;
@@ -182,14 +211,13 @@ Value resize(const OpCall& call) {
     if (!taps.outside.empty()) outside.push_back(table(x, axis.axis, taps.outside, DType::Bool));
     if (!only_repeats(taps, axis)) {
       gathered.push_back({axis.axis, axis.to, std::move(taps)});
+      if (in_fixed_point) gathered.back().whole_weights = to_fixed_point(gathered.back().taps);
     } else if (axis.to != axis.from) {
       repeated.push_back(axis);
     }
   }
 
-  Value y = sample_all(x, std::move(gathered));
-  if (y.dtype().is_float() && !x.dtype().is_float()) y = map(Fn::RoundEven, {y});
-  y = cast_back(y, x);
+  Value y = finish(sample_all(x, std::move(gathered)));
   for (const ResizedAxis& axis : repeated) y = repeat(y, axis.axis, axis.to / axis.from);
   for (const Value& beyond : outside) {
     y = select(beyond, scalar_like(y, call.real("extrapolation_value")), y);
@@ -197,14 +225,24 @@ Value resize(const OpCall& call) {
   return y;
 }
 
+Value resize(const OpCall& call) {
+  return resample(call, false, [&](const Value& y) {
+    const bool rounds = y.dtype().is_float() && !call[0].dtype().is_float();
+    return cast_back(rounds ? map(Fn::RoundEven, {y}) : y, call[0]);
+  });
+}
+
 }  // namespace
+
+Value resize_bytes(const OpCall& call, absl::FunctionRef<Value(const Value&)> finish) {
+  return resample(call, true, [&](const Value& y) {
+    return finish(y.dtype().bytes() == 1 ? cast(y, DType::Int32) * (1 << kResizeFractionBits) : y);
+  });
+}
 
 OpList resize_ops() {
   return {
-      {"resize", "x #roi? #scales? #sizes?",
-       "roi? scales? sizes? axes? mode=nearest coordinate_mode=half_pixel "
-       "nearest_mode=round_prefer_floor cubic_coeff_a=-0.75 exclude_outside=0 antialias=0 "
-       "extrapolation_value=0 recompute_scales=0 keep_aspect_ratio_policy=stretch",
+      {"resize", "x #roi? #scales? #sizes?", kResizeAttributes,
        "Resamples by `scales` or to `sizes`, as ONNX's `Resize`. An empty input counts as absent.",
        resize},
   };

@@ -42,6 +42,7 @@ OpList builtin_ops() {
       {loss_ops, "Losses"},
       {quantized_ops, "Quantisation"},
       {integer_product_ops, "Quantisation"},
+      {qlinear_ops, "Quantisation"},
       {packing_ops, "Quantisation"},
       {gguf_ops, "Quantisation"},
   };

@@ -28,6 +28,7 @@ OpList packing_ops();
 OpList pad_ops();
 OpList pool_ops();
 OpList product_ops();
+OpList qlinear_ops();
 OpList quantized_ops();
 OpList rearrange_ops();
 OpList recurrent_ops();
