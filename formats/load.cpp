@@ -8,6 +8,7 @@
 #include "backend/fail.h"
 #include "formats/mapped_file.h"
 #include "formats/onnx/reader.h"
+#include "formats/quantized_ops.h"
 #include "ingot/module.h"
 
 namespace ingot {
@@ -40,6 +41,7 @@ template <typename Read>
 Program read_named(const std::string& name, const std::string& source, Read read) {
   try {
     Program program = read();
+    fuse_quantized_ops(program);
     program.name = name;
     return program;
   } catch (const Error& error) {

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "formats/encoding.h"
 #include "formats/onnx/control_flow.h"
 #include "formats/onnx/dependencies.h"
 #include "formats/onnx/refusals.h"
@@ -300,6 +301,7 @@ Program read_program(std::string_view bytes, const std::optional<std::filesystem
   Program program;
   GraphReader(state, *model.graph, frame, program, 0).read_main_graph();
   state.refusals.throw_if_any();
+  describe_quantization(program);
   return program;
 }
 

@@ -10,6 +10,7 @@
 #include "formats/onnx/adapters.h"
 #include "formats/onnx/control_flow.h"
 #include "formats/onnx/microsoft.h"
+#include "formats/onnx/microsoft_quantized.h"
 
 namespace ingot::onnx {
 namespace {
@@ -282,11 +283,12 @@ std::string_view passed_as(const Rule& rule, std::string_view name) {
   throw Unsupported(text("the attribute ", name));
 }
 
-// A name with a domain starts in lower case, and so sorts after ONNX's own.
 const std::vector<Rule>& all_rules() {
   static const std::vector<Rule> rules = [] {
     std::vector<Rule> joined = make_rules();
     for (Rule& rule : microsoft_rules()) joined.push_back(std::move(rule));
+    for (Rule& rule : microsoft_quantized_rules()) joined.push_back(std::move(rule));
+    std::ranges::stable_sort(joined, {}, &Rule::op_type);
     return joined;
   }();
   return rules;
