@@ -41,7 +41,7 @@ void ConstantValues::follow(const Program::Statement& statement) {
 Program::ValueId ConstantValues::add(Tensor tensor) {
   const Program::ValueId id = program_.new_value();
   values_[id] = constant(trace_, tensor);
-  program_.constants.emplace_back(id, std::move(tensor));
+  program_.constants.emplace(id, std::move(tensor));
   return id;
 }
 

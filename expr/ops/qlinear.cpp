@@ -43,7 +43,8 @@ Op binary(const char* name, const char* summary,
               require_broadcasts_to(text(role, "_scale"), scale, x);
               return Scaled{centred(role, x, call[first + 2], DType::Float32), scale};
             };
-            const Scaled y = formula(operand("a", 0), operand("b", 3), scale_operand(call[6]));
+            const Scaled a = operand("a", 0);
+            const Scaled y = formula(a, operand("b", 3), scale_operand(call[6]));
             return requantize(call, 6, y.count, y.unit);
           }};
 }
