@@ -23,11 +23,12 @@ NodeId behind_views(const Graph& graph, NodeId id) {
   return id;
 }
 
-// The nodes that cost less to compute again than to store: conversions of an input, and centrings,
-// whose operand is in memory anyway for the sake of its own reduction.
+// The nodes that cost less to compute again than to store: conversions of an input, dequantised
+// bytes, and centrings, whose operand is in memory anyway for the sake of its own reduction.
 std::vector<bool> find_cheap(const Graph& graph, const std::vector<bool>& given) {
   std::vector<bool> cheap(graph.size());
   std::vector<bool> is_reduced(graph.size());
+  std::vector<bool> widens(graph.size());
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
     if (node.prim == Prim::Reduce) is_reduced[node.operands[0]] = true;
@@ -36,7 +37,11 @@ std::vector<bool> find_cheap(const Graph& graph, const std::vector<bool>& given)
     const NodeId last = behind_views(graph, node.operands.back());
     const bool centres = node.fn == Fn::Sub && is_reduced[node.operands[0]] &&
                          graph[last].type.size() < node.type.size();
-    cheap[id] = centres || (node.fn == Fn::Cast && given[last]);
+    const bool scales = (node.fn == Fn::Sub || node.fn == Fn::Mul) && widens[node.operands[0]] &&
+                        given[last] && graph[node.operands[0]].fn < node.fn;
+    widens[id] = scales || (node.fn == Fn::Cast && graph[last].type.dtype.is_integer() &&
+                            graph[last].type.dtype.bytes() == 1);
+    cheap[id] = centres || widens[id] || (node.fn == Fn::Cast && given[last]);
   }
   return cheap;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "backend/device.h"
@@ -8,6 +9,11 @@
 
 // The compiler's passes, in the order in which they run. Each has a file of its own.
 namespace ingot {
+
+/// For a graph that has bytes. A product of bytes that were widened to `int32` takes them as they
+/// are, with the input's zero point in its window. A costly element-wise function from bytes to
+/// bytes becomes a gather from a table.
+std::optional<Graph> narrow_integers(const Graph& graph, const Device& device);
 
 /// An equivalent graph that is easier to fuse. It has no dead or repeated nodes, no chain of views
 /// that one view could express, no pads, no product that `device` does not accept, and no empty

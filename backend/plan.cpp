@@ -50,7 +50,8 @@ CompiledPlan::CompiledPlan(const Graph& graph, const Settings& settings, Compile
 
 void CompiledPlan::compile(const Graph& source, const Settings& settings, CompileOptions options) {
   const Device& device = *settings.device;
-  const Graph graph = simplify(source, device);
+  const std::optional<Graph> narrowed = narrow_integers(source, device);
+  const Graph graph = simplify(narrowed ? *narrowed : source, device);
   const std::vector<bool> given = find_given(graph, options.fold);
   std::vector<Stage> stages = build_stages(graph, given, settings.fuse);
   if (settings.fuse) merge_stages(graph, stages);

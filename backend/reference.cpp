@@ -217,6 +217,13 @@ Tensor matmul(const Node& node, const Tensor& left, const Tensor& right) {
   return Tensor::of(node.type.shape, y).cast(node.type.dtype);
 }
 
+// A product's narrow input, less its zero point, in the product's type.
+Tensor centred(const Tensor& x, const Node& product) {
+  std::vector<int32_t> values = x.to_vector<int32_t>();
+  for (int32_t& value : values) value -= product.window().zero_point;
+  return Tensor::of(x.type.shape, values).cast(product.type.dtype);
+}
+
 // A routine's results lie one after another in the one tensor that stands for its value.
 std::vector<int64_t> result_offsets(const Routine& routine) {
   std::vector<int64_t> offsets{0};
@@ -237,9 +244,10 @@ Tensor run_routine(const Routine& routine, const Tensors& operands) {
   return all;
 }
 
-Tensor evaluate_node(const Graph& graph, const Node& node, const Tensors& in,
+Tensor evaluate_node(const Graph& graph, const Node& node, Tensors in,
                      const InputReader& read_input) {
   if (node.type.size() == 0) return Tensor::allocate(node.type);
+  if (node.is_product() && in[0].type.dtype != node.type.dtype) in[0] = centred(in[0], node);
   const bool floats = node.type.dtype.is_float();
   switch (node.prim) {
     case Prim::Input:

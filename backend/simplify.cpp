@@ -197,7 +197,8 @@ class Simplifier {
     return id;
   }
 
-  // Moves a zero pad of the spatial axes into the window, also from behind a change of axis order.
+  // Moves a pad of the spatial axes with zero, or the zero point, into the window, also from behind
+  // a change of axis order.
   void absorb_padding(const Node& original, Node& node) {
     const Node* padded = &source_[original.operands[0]];
     Strided seen = Strided::dense(padded->type.shape);
@@ -205,7 +206,9 @@ class Simplifier {
       seen = padded->view();
       padded = &source_[padded->operands[0]];
     }
-    if (padded->prim != Prim::Pad || !is_literal(graph_, renamed_[padded->operands[1]], 0)) return;
+    if (padded->prim != Prim::Pad ||
+        !is_literal(graph_, renamed_[padded->operands[1]], node.window().zero_point))
+      return;
     const NodeId inner = renamed_[padded->operands[0]];
     const Strided inner_dense = Strided::dense(graph_[inner].type.shape);
     const auto indices = coordinates(seen, padded->type.shape);

@@ -6,6 +6,10 @@ target_sources(ingot PRIVATE ${portable_sources})
 file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cpp)
 function(ingot_add_kernels isa vector_bits)
   set(target ingot_kernels_${isa})
+  # A set that only adds dot products takes its other kernels from the set that it extends.
+  if(-DINGOT_DOT IN_LIST ARGN)
+    set(kernel_sources kernels/integer_panel.cpp)
+  endif()
   add_library(${target} OBJECT ${kernel_sources})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(${target} PRIVATE xsimd)
@@ -23,17 +27,25 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   ingot_add_kernels(avx2 256 -mavx2 -mfma -mf16c)
   if(INGOT_EMULATE_AVX512)
     find_path(SIMDE_INCLUDE_DIR simde/x86/avx512.h REQUIRED)
-    ingot_add_kernels(avx512 512 -mavx2 -mfma -mf16c -O1 -w -Wno-psabi -DINGOT_EMULATE_AVX512
+    set(avx512 -mavx2 -mfma -mf16c -O1 -w -Wno-psabi -DINGOT_EMULATE_AVX512
       -I${SIMDE_INCLUDE_DIR} -include ${PROJECT_SOURCE_DIR}/tests/cpu/emulated_avx512.h)
+    set(avxvnni ${avx512})
+    set(avx512vnni ${avx512})
     set_source_files_properties(device.cpp TARGET_DIRECTORY ingot PROPERTIES
       COMPILE_DEFINITIONS INGOT_EMULATE_AVX512)
   else()
     # GCC's own AVX-512 headers set off its warnings about uninitialised values.
-    ingot_add_kernels(avx512 512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma -mf16c
+    set(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma -mf16c
       $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>)
+    set(avxvnni -mavx2 -mfma -mf16c -mavxvnni)
+    set(avx512vnni ${avx512} -mavx512vnni)
   endif()
+  ingot_add_kernels(avxvnni 256 ${avxvnni} -DINGOT_DOT)
+  ingot_add_kernels(avx512 512 ${avx512})
+  ingot_add_kernels(avx512vnni 512 ${avx512vnni} -DINGOT_DOT)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
   ingot_add_kernels(neon 128)
+  ingot_add_kernels(neondot 128 -march=armv8.2-a+dotprod -DINGOT_DOT)
 else()
   message(FATAL_ERROR "Ingot needs an x86-64 or arm64 processor, not ${CMAKE_SYSTEM_PROCESSOR}")
 endif()

@@ -10,13 +10,16 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#elif defined(__linux__)
+#include <sys/auxv.h>
 #endif
 
 namespace ingot::cpu {
 namespace {
 
 // Every name that a cap may have, on any processor, from the narrowest set to the widest.
-constexpr std::string_view kSetNames[] = {"generic", "neon", "avx2", "avx512"};
+constexpr std::string_view kSetNames[] = {"generic", "neon",   "neondot",   "avx2",
+                                          "avxvnni", "avx512", "avx512vnni"};
 
 class CpuDevice : public Device {
  public:
@@ -31,8 +34,10 @@ class CpuDevice : public Device {
             .run_length = int64_t{kChunkVectors} * table_->lanes};
   }
 
-  bool accepts(const Node& product, const Node& /*input*/, const Node& weights) const override {
+  bool accepts(const Node& product, const Node& input, const Node& weights) const override {
     const Shape& shape = product.type.shape;
+    if (input.type.dtype != product.type.dtype)
+      return product.prim == Prim::MatMul || shape.size() == 4;
     if (!is_float32(product.type.dtype)) {
       constexpr int64_t kFewest = 4;
       return product.prim == Prim::MatMul && product.type.dtype.bytes() >= 4 &&
@@ -45,12 +50,12 @@ class CpuDevice : public Device {
   }
 
   bool prefers_channels_last(const Product& product) const override {
-    return product.prim != Prim::MatMul &&
-           (is_window(product) || product.input.positions.shape.back() >= table_->lanes);
+    return product.prim != Prim::MatMul && (is_window(product) || product.dtype == DType::Int32 ||
+                                            product.input.positions.shape.back() >= table_->lanes);
   }
 
   Packer packer(const Product& product) const override {
-    if (!is_float32(product.dtype)) return {};
+    if (is_plain(product)) return {};
     if (winograd_tile(product, *table_) > 0) return winograd_packer(product, *table_);
     return Weights(product, *table_).packer();
   }
@@ -60,7 +65,7 @@ class CpuDevice : public Device {
     const Target target{*table_, buffers, threads};
     if (kernel.stages.empty() || !kernel.stages[0].product) return compile_loops(kernel, target);
     const Stage& stage = kernel.stages[0];
-    if (!is_float32(stage.product->dtype)) return compile_plain_matmul(stage, target);
+    if (is_plain(*stage.product)) return compile_plain_matmul(stage, target);
     if (is_window(*stage.product)) return compile_window(stage, target);
     return (winograd_tile(*stage.product, *table_) > 0 ? compile_winograd : compile_gemm)(stage,
                                                                                           target);
@@ -68,6 +73,9 @@ class CpuDevice : public Device {
 
  private:
   static bool is_float32(DType dtype) { return arithmetic_type(dtype) == DType::Float32; }
+  static bool is_plain(const Product& product) {
+    return !is_float32(product.dtype) && product.input_dtype == product.dtype;
+  }
   static bool is_window(const Product& product) {
     return product.prim == Prim::Pool || product.is_depthwise();
   }
@@ -78,13 +86,34 @@ class CpuDevice : public Device {
 
 #if defined(INGOT_EMULATE_AVX512)
 bool has_avx512() { return true; }
+bool has_avx_vnni() { return true; }
+bool has_avx512_vnni() { return true; }
 #elif defined(__x86_64__)
 bool has_avx512() {
   return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
          __builtin_cpu_supports("avx512vl");
 }
+bool has_avx512_vnni() { return __builtin_cpu_supports("avx512vnni"); }
+// Clang 14 has no name for this one.
+bool has_avx_vnni() {
+  unsigned features = 0;
+  unsigned unused = 0;
+  return __get_cpuid_count(7, 1, &features, &unused, &unused, &unused) != 0 &&
+         (features & bit_AVXVNNI) != 0;
+}
+#elif defined(__linux__)
+bool has_dot_products() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; }
+#else
+bool has_dot_products() { return false; }
 #endif
+
+// Like the devices, it is never destroyed.
+const KernelTable& with_integers(const KernelTable& base, const IntegerKernels& integers) {
+  auto* table = new KernelTable(base);
+  table->integers = integers;
+  return *table;
+}
 
 // The compiler's check, unlike xsimd's, also asks whether the system saves the wider registers.
 std::vector<CpuDevice> find_devices() {
@@ -99,9 +128,17 @@ std::vector<CpuDevice> find_devices() {
       (features & bit_F16C) == 0)
     return found;
   found.emplace_back("avx2", avx2::kernel_table());
-  if (has_avx512()) found.emplace_back("avx512", avx512::kernel_table());
+  if (has_avx_vnni())
+    found.emplace_back("avxvnni", with_integers(avx2::kernel_table(), avxvnni::integer_kernels()));
+  if (!has_avx512()) return found;
+  found.emplace_back("avx512", avx512::kernel_table());
+  if (has_avx512_vnni())
+    found.emplace_back("avx512vnni",
+                       with_integers(avx512::kernel_table(), avx512vnni::integer_kernels()));
 #else
   found.emplace_back("neon", neon::kernel_table());
+  if (has_dot_products())
+    found.emplace_back("neondot", with_integers(neon::kernel_table(), neondot::integer_kernels()));
 #endif
   return found;
 }
@@ -125,7 +162,8 @@ const Device* device(std::string_view cap) {
   const auto* limit = std::ranges::find(kSetNames, absl::AsciiStrToLower(as_text_piece(cap)));
   if (limit == std::end(kSetNames)) {
     fail("there is no instruction set \"", cap,
-         "\"; the choices for INGOT_ISA are generic, neon, avx2 and avx512");
+         "\"; the choices for INGOT_ISA are generic, neon, neondot, avx2, avxvnni, avx512 and "
+         "avx512vnni");
   }
   const CpuDevice* best = &devices().front();
   for (const CpuDevice& candidate : devices()) {

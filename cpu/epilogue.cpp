@@ -4,23 +4,13 @@
 #include <cmath>
 #include <cstring>
 
+#include "cpu/requantizing.h"
+
 namespace ingot::cpu {
 namespace {
 
 // The steps of `Finish`, in order.
 enum FinishStep : uint8_t { kBias, kScale, kShift, kResidual, kLow, kHigh };
-
-// The one instruction that uses a value, if nothing else does.
-std::optional<int> only_user(const Stage& stage, int value) {
-  std::optional<int> user;
-  int64_t uses = std::ranges::count(stage.sinks, value, &Sink::value);
-  for (int index = 0; index < std::ssize(stage.code); ++index) {
-    const int64_t count = std::ranges::count(stage.code[index].operands, value);
-    if (count > 0) user = index;
-    uses += count;
-  }
-  return uses == 1 ? user : std::nullopt;
-}
 
 }  // namespace
 
@@ -31,31 +21,68 @@ Epilogue::Epilogue(const Stage& stage, const Target& target, int64_t run, Scratc
   auto value = static_cast<int>(product - rest.code.begin());
 
   // Kernels load and store whole vectors, which a row narrower than one has no room for.
-  if (run >= lanes_ && product->dtype == DType::Float32) {
-    // A bias starts the sum, which a maximum does not have.
-    int next_step = stage.product && stage.product->fn == Fn::Max ? kScale : kBias;
-    while (const std::optional<int> user = only_user(rest, value)) {
-      const Instruction& map = rest.code[*user];
-      if (arity(map.fn) != 2) break;
-      if (!absorb(map.fn, rest.code[map.operands[map.operands[0] == value ? 1 : 0]], next_step))
-        break;
-      value = *user;
-    }
-    if (rest.sinks.size() == 1 && rest.sinks[0].value == value) {
-      destination_ = as_rows(rest.sinks[0].access, DType::Float32).value_or(Rows());
+  if (run >= lanes_) {
+    const bool sums_integers =
+        !stage.product.value().input_dtype.is_float() && stage.product->fn == Fn::Add;
+    if (sums_integers) value = absorb_requantizing(stage, value);
+    if (!requantize_ && product->dtype == DType::Float32) value = absorb_finish(stage, value);
+    const DType dtype = rest.code[value].dtype;
+    if (!dtype.is_half() && rest.sinks.size() == 1 && rest.sinks[0].value == value) {
+      destination_ = as_rows(rest.sinks[0].access).value_or(Rows());
       if (destination_.buffer >= 0) return;
     }
-    rest.code[value] = {.kind = Instruction::Product, .dtype = DType::Float32};
+    rest.code[value] = {.kind = Instruction::Product, .dtype = dtype};
     rest.remove_dead_code();
   }
   rest_.emplace(std::move(rest), target.buffers, target.table, scratch);
 }
 
-std::optional<Epilogue::Rows> Epilogue::as_rows(const Access& access, DType dtype) {
+int Epilogue::absorb_finish(const Stage& stage, int product) {
+  // A bias starts the sum, which a maximum does not have.
+  int next_step = stage.product && stage.product->fn == Fn::Max ? kScale : kBias;
+  int value = product;
+  while (const std::optional<int> user = only_user(stage, value)) {
+    const Instruction& map = stage.code[*user];
+    if (arity(map.fn) != 2 ||
+        !absorb(map.fn, stage.code[map.operands[map.operands[0] == value ? 1 : 0]], next_step))
+      break;
+    value = *user;
+  }
+  return value;
+}
+
+int Epilogue::absorb_requantizing(const Stage& stage, int product) {
+  const std::optional<Requantizing> found = find_requantizing(stage, product);
+  if (!found) return product;
+  const auto by_channel = [](const Instruction* operand) -> std::optional<Rows> {
+    if (operand == nullptr) return Rows();
+    const std::optional<Rows> rows = operand->kind == Instruction::Load && operand->indices.empty()
+                                         ? as_rows(operand->access)
+                                         : std::nullopt;
+    return rows && rows->pitch == 0 ? rows : std::nullopt;
+  };
+  const bool is_literal = found->scale != nullptr && found->scale->kind == Instruction::Literal;
+  const std::optional<Rows> bias = by_channel(found->bias);
+  const std::optional<Rows> scale = by_channel(is_literal ? nullptr : found->scale);
+  if (!bias || !scale) return product;
+  bias_ = *bias;
+  scale_ = *scale;
+  float literal = 1;
+  if (is_literal) std::memcpy(&literal, &found->scale->bits, sizeof literal);
+  if (scale_.buffer < 0) literal_scale_.assign(stage.domain.back(), literal);
+  requantize_ = {nullptr,
+                 nullptr,
+                 static_cast<float>(found->low - found->zero_point),
+                 static_cast<float>(found->high - found->zero_point),
+                 found->zero_point,
+                 stage.code[found->result].dtype == DType::Int8};
+  return found->result;
+}
+
+std::optional<Epilogue::Rows> Epilogue::as_rows(const Access& access) {
   const Strided& positions = access.positions;
   const Strided rows = positions.sliced(positions.rank() - 1, 0, 1).coalesced();
-  if (dtype != DType::Float32 || positions.strides.back() != 1 || rows.rank() > 1)
-    return std::nullopt;
+  if (positions.strides.back() != 1 || rows.rank() > 1) return std::nullopt;
   return Rows{access.tensor, positions.offset, rows.rank() == 1 ? rows.strides[0] : 0};
 }
 
@@ -77,7 +104,7 @@ bool Epilogue::absorb(Fn fn, const Instruction& operand, int& next_step) {
     return true;
   }
   if (operand.kind != Instruction::Load || !operand.indices.empty()) return false;
-  const std::optional<Rows> rows = as_rows(operand.access, operand.dtype);
+  const std::optional<Rows> rows = as_rows(operand.access);
   if (!rows) return false;
   const bool by_channel = rows->pitch == 0;
   Rows* place = fn == Fn::Mul && by_channel && take(kScale) ? &scale_
@@ -101,21 +128,30 @@ Epilogue::Writer::Writer(const Epilogue& epilogue, std::byte* const* addresses, 
 }
 
 Output Epilogue::Writer::output_for(const Part& part) const {
-  const auto address = [&](const Rows& rows) -> float* {
+  const auto address = [&]<typename T>(const Rows& rows, T) -> T* {
     if (rows.buffer < 0) return nullptr;
-    return reinterpret_cast<float*>(addresses_[rows.buffer]) +
+    return reinterpret_cast<T*>(addresses_[rows.buffer]) +
            (rows.offset + part.first_row * rows.pitch + part.first_column);
   };
-  Output output{address(epilogue_.destination_), epilogue_.destination_.pitch, epilogue_.finish_};
-  output.finish.bias = address(epilogue_.bias_);
-  output.finish.scale = address(epilogue_.scale_);
-  output.finish.shift = address(epilogue_.shift_);
-  output.finish.residual = address(epilogue_.residual_);
-  output.finish.residual_pitch = epilogue_.residual_.pitch;
-  if (runner_) {
-    output.data = reinterpret_cast<float*>(scratch_ + epilogue_.tile_);
-    output.pitch = std::max(part.columns, epilogue_.lanes_);
+  std::byte* tile = scratch_ + epilogue_.tile_;
+  Output output{};
+  output.pitch = runner_ ? std::max(part.columns, epilogue_.lanes_) : epilogue_.destination_.pitch;
+  if (epilogue_.requantize_) {
+    output.bytes = runner_ ? tile : address(epilogue_.destination_, std::byte());
+    output.requantize = *epilogue_.requantize_;
+    output.requantize.bias = address(epilogue_.bias_, int32_t());
+    output.requantize.scale = epilogue_.literal_scale_.empty()
+                                  ? address(epilogue_.scale_, 0.0F)
+                                  : &epilogue_.literal_scale_[part.first_column];
+    return output;
   }
+  output.data = runner_ ? reinterpret_cast<float*>(tile) : address(epilogue_.destination_, 0.0F);
+  output.finish = epilogue_.finish_;
+  output.finish.bias = address(epilogue_.bias_, 0.0F);
+  output.finish.scale = address(epilogue_.scale_, 0.0F);
+  output.finish.shift = address(epilogue_.shift_, 0.0F);
+  output.finish.residual = address(epilogue_.residual_, 0.0F);
+  output.finish.residual_pitch = epilogue_.residual_.pitch;
   return output;
 }
 
@@ -128,10 +164,11 @@ Output from_row(Output output, int64_t row) {
 
 Output from_column(Output output, int64_t column) {
   Finish& finish = output.finish;
-  for (const float** values : {&finish.bias, &finish.scale, &finish.shift, &finish.residual}) {
-    if (*values != nullptr) *values += column;
-  }
-  output.data += column;
+  const auto advance = [column](auto*&... values) {
+    ((values = values != nullptr ? values + column : nullptr), ...);
+  };
+  advance(finish.bias, finish.scale, finish.shift, finish.residual, output.data, output.bytes,
+          output.requantize.bias, output.requantize.scale);
   return output;
 }
 

@@ -7,8 +7,9 @@
 
 namespace ingot::cpu {
 
-/// What follows a product. As much as fits `Finish` runs in registers. If anything is left, or the
-/// results do not go to rows of `float32`, they pass through a tile in the cache to a loop.
+/// What follows a product. As much as fits `Finish` or `Requantize` runs in registers. If anything
+/// is left, or the results do not go to plain rows, they pass through a tile in the cache to a
+/// loop.
 class Epilogue {
  public:
   /// `run` is the number of channels that the kernel treats as one row: all, or one group's.
@@ -37,8 +38,10 @@ class Epilogue {
       const Output output = output_for(part);
       compute(output);
       if (!runner_) return;
-      runner_->run_on_product(output.data, sizeof(float), output.pitch, part.first_row, part.rows,
-                              part.first_column, part.columns);
+      const bool are_bytes = output.bytes != nullptr;
+      runner_->run_on_product(are_bytes ? static_cast<void*>(output.bytes) : output.data,
+                              are_bytes ? 1 : sizeof(float), output.pitch, part.first_row,
+                              part.rows, part.first_column, part.columns);
     }
 
    private:
@@ -51,14 +54,17 @@ class Epilogue {
   };
 
  private:
-  /// Rows of `float32` in a buffer, or none if that is -1.
+  /// Rows in a buffer, or none if that is -1.
   struct Rows {
     int buffer = -1;
     int64_t offset = 0;
     int64_t pitch = 0;
   };
 
-  static std::optional<Rows> as_rows(const Access& access, DType dtype);
+  static std::optional<Rows> as_rows(const Access& access);
+  // These give the last instruction that they have taken on.
+  int absorb_finish(const Stage& stage, int product);
+  int absorb_requantizing(const Stage& stage, int product);
   bool absorb(Fn fn, const Instruction& operand, int& next_step);
 
   int64_t lanes_;
@@ -68,6 +74,9 @@ class Epilogue {
   Rows residual_;
   Rows destination_;
   Finish finish_ = {};
+  std::optional<Requantize> requantize_;
+  /// For each column, where the scale is not in memory.
+  std::vector<float> literal_scale_;
   std::optional<Loop> rest_;
   int64_t tile_ = 0;
 };

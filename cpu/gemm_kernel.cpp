@@ -25,7 +25,11 @@ class GemmKernel : public Executable {
         weights_(product, target.table),
         epilogue_(stage, target, weights_.panels().columns(), scratch_),
         weight_buffer_(product.weights.value().tensor),
-        weight_dtype_(target.buffers[weight_buffer_].dtype),
+        weight_dtype_(product.weight_dtype),
+        multiply_(weights_.terms().per_word == 1   ? table_.multiply_panel
+                  : weights_.terms().per_word == 2 ? table_.integers.multiply_pairs
+                                                   : table_.integers.multiply_quads),
+        channels_(product.depth() / (input_.size.y * input_.size.x)),
         is_packed_(product.packed),
         groups_(product.window.groups),
         images_(input_.images()),
@@ -74,15 +78,18 @@ class GemmKernel : public Executable {
   }
 
   void list_depth_offsets() {
-    channels_ = weights_.depth() / (input_.size.y * input_.size.x);
-    bool in_order = true;
+    const Terms& terms = weights_.terms();
+    depth_offsets_.resize(terms.first_word);
+    bool in_order = terms.per_word == 1;
+    int64_t term = 0;
     for (int64_t y = 0; y < input_.size.y; ++y) {
       for (int64_t x = 0; x < input_.size.x; ++x) {
         const int64_t tap = y * input_.dilation.y * input_.row_pitch() +
                             x * input_.dilation.x * input_.pixel_pitch();
         for (int64_t channel = 0; channel < channels_; ++channel) {
+          if (term++ % terms.run % terms.per_word != 0) continue;
           depth_offsets_.push_back(tap + input_.channel_offset(channel));
-          in_order &= depth_offsets_.back() + 1 == std::ssize(depth_offsets_);
+          in_order &= depth_offsets_.back() + 1 == term;
         }
       }
     }
@@ -146,7 +153,8 @@ class GemmKernel : public Executable {
     for (int64_t group = 0; group < groups_; ++group) {
       const float* weights =
           weights_for(addresses, scratch, matrix_per_image_ ? task.image : group, task);
-      product.input = picture.data + input_.channel_offset(group * channels_);
+      product.input = reinterpret_cast<const std::byte*>(picture.data) +
+                      input_.channel_offset(group * channels_) * weights_.terms().element.bytes();
       for (int64_t block = task.first_block; block < task.end_block; ++block) {
         const int64_t row = first_row_of(block);
         product.rows = first_row_of(block + 1) - row;
@@ -165,7 +173,7 @@ class GemmKernel : public Executable {
               product.output = from_column(output, panels.first_column(panel) - column);
               const int64_t floats = product.vectors * panels.lanes() * product.depth;
               product.prefetch = panel + 1 < task.end_panel ? floats : 0;
-              table_.multiply_panel(product);
+              multiply_(product);
               product.weights += floats;
             }
           });
@@ -207,13 +215,15 @@ class GemmKernel : public Executable {
   Epilogue epilogue_;
   int weight_buffer_;
   DType weight_dtype_;
+  void (*multiply_)(const PanelProduct&);
+  int64_t channels_;  // Of one group.
   bool is_packed_;
   int64_t groups_;
   int64_t images_;
   int64_t rows_;  // Of one image.
   bool matrix_per_image_;
   int threads_;
-  int64_t channels_ = 0;  // Of one group.
+
   std::vector<int64_t> depth_offsets_;
 
   int64_t parts_ = 1;  // Of the panels.

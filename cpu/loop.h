@@ -181,6 +181,7 @@ class Loop::Runner {
   static Moves moves_of(const Memory& index) {
     return index.column_stride == 0 ? kDown : index.row_stride == 0 ? kAcross : kBothWays;
   }
+  static bool is_table(const Moving& source);
   /// The columns of `to` lie side by side.
   void gather(const Moving& source, int64_t rows, const Block& to);
   void displace(const Moving& source, Moves kind, int64_t row, int64_t count,

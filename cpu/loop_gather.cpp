@@ -38,6 +38,18 @@ void gather_row(const std::byte* from, const int64_t* offsets, int64_t count, st
     std::memcpy(to + i * kBytes, from + offsets[i] * kBytes, kBytes);
 }
 
+// A signed index finds the same entry as its bits do.
+void look_up(const std::byte* table, const std::byte* indices, int64_t count, std::byte* to) {
+  int64_t done = 0;
+  for (; done + 8 <= count; done += 8) {
+    uint64_t word = 0;
+    for (int i = 0; i < 8; ++i)
+      word |= std::to_integer<uint64_t>(table[std::to_integer<int>(indices[done + i])]) << (8 * i);
+    std::memcpy(to + done, &word, sizeof word);
+  }
+  for (; done < count; ++done) to[done] = table[std::to_integer<int>(indices[done])];
+}
+
 // The two in one pass, for the usual types.
 [[gnu::noinline]] void gather_words(Indices<int64_t> indices, const std::byte* from,
                                     const int64_t* offsets, int64_t count, std::byte* to) {
@@ -53,6 +65,16 @@ Indices<T> indices_in(const Index& index, const Block& block, int64_t row, int64
 }
 
 }  // namespace
+
+// Whether bytes pick among 256 bytes, so that no index can be out of range.
+bool Loop::Runner::is_table(const Moving& source) {
+  const Memory& data = source.memory;
+  const Memory& index = source.indices[0];
+  const Index& along = source.source->indices[0];
+  return source.indices.size() == 1 && along.extent == 256 && along.stride == 1 &&
+         index.dtype.bytes() == 1 && index.column_stride == 1 && data.dtype.bytes() == 1 &&
+         data.row_stride == 0 && data.column_stride == 0;
+}
 
 // Adds the displacements of the indices that move as `kind` says, along one row or down the rows.
 void Loop::Runner::displace(const Moving& source, Moves kind, int64_t row, int64_t count,
@@ -94,6 +116,13 @@ const int64_t* Loop::Runner::column_offsets(const Moving& source) {
 void Loop::Runner::gather(const Moving& source, int64_t rows, const Block& to) {
   const int bytes = source.memory.dtype.bytes();
   const Block data = block_of(source.memory);
+  if (is_table(source)) {
+    const Block bytes_in = block_of(source.indices[0]);
+    for (int64_t row = 0; row < rows; ++row)
+      look_up(data.data, bytes_in.data + row * bytes_in.row_stride, columns_,
+              to.data + row * to.row_stride);
+    return;
+  }
   auto* starts = reinterpret_cast<int64_t*>(scratch_ + loop_->work_);
   for (int64_t row = 0; row < rows; ++row) starts[row] = row * data.row_stride;
   displace(source, kDown, 0, rows, starts);

@@ -16,7 +16,9 @@ ProductInput::ProductInput(const Product& product, const Target& target, Need ne
     : size{1, 1},
       table_(&target.table),
       buffer_(product.input.tensor),
-      dtype_(target.buffers[buffer_].dtype) {
+      dtype_(product.input_dtype),
+      terms_(product, target.table),
+      zero_point_(product.window.zero_point) {
   const Strided& positions = product.input.positions;
   const int last = static_cast<int>(product.shape.size()) - 1;
   const bool is_matrix = product.prim == Prim::MatMul;
@@ -52,31 +54,39 @@ ProductInput::ProductInput(const Product& product, const Target& target, Need ne
     }
   }
   const bool channels_fit = channels_.is_contiguous() && channel_count_ >= table_->lanes;
-  is_copied_ = dtype_.is_half() || (need == kPadded ? is_padded_ : !channels_fit);
+  rows_are_dense_ = channels_.is_contiguous() && (steps_.x == channel_count_ || extent_.x == 1);
+  const bool words_fit =
+      terms_.per_word == 1 || (rows_are_dense_ && terms_.run % terms_.per_word == 0);
+  is_copied_ =
+      dtype_ != terms_.element || !words_fit || (need == kPadded ? is_padded_ : !channels_fit);
   row_pitch_ = steps_.y;
   pixel_pitch_ = steps_.x;
   if (!is_copied_) return;
 
   // A picture that comes in planes, as a network's input does, is quickest to copy as planes.
   copied_width_ = is_padded_ ? reach : extent_.x;
-  const bool in_planes =
-      need == kPadded && extent_.x > 1 && std::abs(steps_.x) == 1 && channel_count_ < table_->lanes;
+  const bool in_planes = need == kPadded && terms_.per_word == 1 && extent_.x > 1 &&
+                         std::abs(steps_.x) == 1 && channel_count_ < table_->lanes;
   const int64_t least = need == kPadded ? 1 : table_->lanes;
   pixel_pitch_ = in_planes ? 1 : std::max(channel_count_, least);
   channel_pitch_ = in_planes ? copied_width_ : 1;
   row_pitch_ = copied_width_ * std::max(channel_count_, least);
+  rows_are_dense_ &= pixel_pitch_ == channel_count_;
 }
 
 int64_t ProductInput::rows_per_copy() const {
   const int64_t overlap = ceil_div((size.y - 1) * dilation.y, stride.y);
-  return std::min(std::max({kPatchFloats / (row_pitch_ * stride.y), 2 * overlap, int64_t{1}}),
-                  output.y);
+  return std::min(
+      std::max({kPatchFloats * terms_.per_word / (row_pitch_ * stride.y), 2 * overlap, int64_t{1}}),
+      output.y);
 }
 
 void ProductInput::reserve(int64_t rows, ScratchLayout& scratch) {
   if (!is_copied_) return;
-  patch_ = scratch.add(element_count({rows_under(rows), row_pitch_, sizeof(float)}));
-  halves_ = scratch.add(row_pitch_ * int64_t{sizeof(uint16_t)});
+  // The last word of a run may reach past it.
+  patch_ = scratch.add(element_count({rows_under(rows), row_pitch_, terms_.element.bytes()}) +
+                       int64_t{sizeof(float)});
+  unconverted_ = scratch.add(row_pitch_ * int64_t{sizeof(uint16_t)});
 }
 
 int64_t ProductInput::channel_offset(int64_t channel) const {
@@ -88,7 +98,7 @@ void ProductInput::copy_row(const std::byte* from, std::byte* to) const {
   const int64_t left = is_padded_ ? pad.x : 0;
   const int64_t pixels = std::min(extent_.x, copied_width_ - left);
   const int64_t run = channels_.shape.back();
-  if (is_padded_) std::memset(to, 0, row_pitch_ * bytes);
+  if (is_padded_) std::memset(to, zero_point_, row_pitch_ * bytes);
   for (int64_t channel = 0; channel < channel_count_ && pixels > 0; channel += run) {
     table_->copy({const_cast<std::byte*>(from) + channels_.at(channel) * bytes, steps_.x,
                   channels_.strides.back()},
@@ -96,6 +106,27 @@ void ProductInput::copy_row(const std::byte* from, std::byte* to) const {
                   channel_pitch_},
                  pixels, run, bytes);
   }
+}
+
+void ProductInput::convert(const std::byte* from, std::byte* to, int64_t count) const {
+  if (dtype_.is_half())
+    return table_->widen_halves(dtype_, reinterpret_cast<const uint16_t*>(from),
+                                reinterpret_cast<float*>(to), count);
+  table_->centre(dtype_, from, zero_point_ - terms_.padding, terms_.element, to, count);
+}
+
+void ProductInput::convert_row(const std::byte* from, std::byte* work, std::byte* to) const {
+  if (dtype_ == terms_.element) return copy_row(from, to);
+  if (!rows_are_dense_) {
+    copy_row(from, work);
+    return convert(work, to, row_pitch_);
+  }
+  const int bytes = terms_.element.bytes();
+  const int64_t left = std::min(is_padded_ ? pad.x : 0, copied_width_) * pixel_pitch_;
+  const int64_t count = std::min(extent_.x * pixel_pitch_, row_pitch_ - left);
+  std::memset(to, terms_.padding, left * bytes);
+  convert(from, to + left * bytes, count);
+  std::memset(to + (left + count) * bytes, terms_.padding, (row_pitch_ - left - count) * bytes);
 }
 
 Picture ProductInput::fetch(std::byte* const* addresses, std::byte* scratch, int64_t image,
@@ -111,20 +142,22 @@ Picture ProductInput::fetch(std::byte* const* addresses, std::byte* scratch, int
                   channel_count_};
   if (!is_copied_) return picture;
 
-  auto* patch = reinterpret_cast<float*>(scratch + patch_);
-  picture.data = patch;
+  std::byte* patch = scratch + patch_;
+  picture.data = reinterpret_cast<const float*>(patch);
   picture.first_row = first * stride.y - pad.y;
   picture.channels = std::max<int64_t>(channel_count_, table_->lanes);
-  for (int64_t row = 0; row < rows_under(end - first); ++row, patch += row_pitch_) {
+  const int64_t rows = rows_under(end - first);
+  const int64_t row_bytes = row_pitch_ * terms_.element.bytes();
+  const bool is_one_run = dtype_ != terms_.element && rows_are_dense_ && !is_padded_ &&
+                          steps_.y == row_pitch_ && picture.first_row >= 0 &&
+                          picture.first_row + rows <= extent_.y;
+  if (is_one_run) convert(source + picture.first_row * steps_.y * bytes, patch, rows * row_pitch_);
+  for (int64_t row = 0; row < rows && !is_one_run; ++row, patch += row_bytes) {
     const int64_t y = picture.first_row + row;
     if (y < 0 || y >= extent_.y) {
-      std::fill_n(patch, row_pitch_, 0.0F);
-    } else if (dtype_.is_half()) {
-      copy_row(source + y * steps_.y * bytes, scratch + halves_);
-      table_->widen_halves(dtype_, reinterpret_cast<uint16_t*>(scratch + halves_), patch,
-                           row_pitch_);
+      std::memset(patch, terms_.padding, row_bytes);
     } else {
-      copy_row(source + y * steps_.y * bytes, reinterpret_cast<std::byte*>(patch));
+      convert_row(source + y * steps_.y * bytes, scratch + unconverted_, patch);
     }
   }
   return picture;

@@ -2,12 +2,13 @@
 
 #include "cpu/kernel.h"
 #include "cpu/threads.h"
+#include "cpu/weights.h"
 
 namespace ingot::cpu {
 
 /// A product's input, as pictures. A matrix is a picture one pixel wide, with its depth as the
 /// channels. Where a kernel cannot read it in place, each task copies the rows that it needs into
-/// scratch, as `float32`.
+/// scratch, as the elements that `Terms` names.
 class ProductInput {
  public:
   enum Need : uint8_t {
@@ -32,7 +33,7 @@ class ProductInput {
   /// Makes room for the input under this many result rows.
   void reserve(int64_t rows, ScratchLayout& scratch);
 
-  /// Strides in floats, of the input as the kernel reads it.
+  /// Strides in elements, of the input as the kernel reads it.
   int64_t row_pitch() const { return row_pitch_; }
   int64_t pixel_pitch() const { return pixel_pitch_; }
   int64_t channel_offset(int64_t channel) const;
@@ -46,10 +47,14 @@ class ProductInput {
     return (rows - 1) * stride.y + (size.y - 1) * dilation.y + 1;
   }
   void copy_row(const std::byte* from, std::byte* to) const;
+  void convert(const std::byte* from, std::byte* to, int64_t count) const;
+  void convert_row(const std::byte* from, std::byte* work, std::byte* to) const;
 
   const KernelTable* table_;
   int buffer_;
   DType dtype_;
+  Terms terms_;
+  int zero_point_;
   Strided images_;
   Extent2d extent_;
   Extent2d steps_;
@@ -59,12 +64,14 @@ class ProductInput {
 
   bool is_copied_;
   bool is_padded_ = false;
+  /// Whether a row of the input lies as it will in the copy.
+  bool rows_are_dense_ = false;
   int64_t copied_width_ = 0;
   int64_t row_pitch_;
   int64_t pixel_pitch_;
   int64_t channel_pitch_ = 1;
   int64_t patch_ = 0;
-  int64_t halves_ = 0;
+  int64_t unconverted_ = 0;
 };
 
 }  // namespace ingot::cpu

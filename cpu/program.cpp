@@ -136,7 +136,7 @@ class Assembler {
   bool is_at_hand(int value) const {
     const Instruction& instruction = code_[value];
     return values_[value].lanes >= 0 || instruction.kind == Instruction::Literal ||
-           instruction.kind == Instruction::Product ||
+           (instruction.kind == Instruction::Product && instruction.dtype.is_half()) ||
            (instruction.kind != Instruction::Map && instruction.dtype.bytes() == 4);
   }
 

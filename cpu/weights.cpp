@@ -22,7 +22,10 @@ Panels::Panels(const Product& product, const KernelTable& table)
 }
 
 Weights::Weights(const Product& product, const KernelTable& table)
-    : table_(&table), panels_(product, table), depth_size_(product.depth()) {
+    : table_(&table),
+      panels_(product, table),
+      terms_(product, table),
+      depth_size_(product.depth()) {
   const Strided& positions = product.weights.value().positions;
   const int rank = positions.rank();
   if (product.prim == Prim::MatMul) {
@@ -36,6 +39,10 @@ Weights::Weights(const Product& product, const KernelTable& table)
     runs_ = positions.axes(1, rank).coalesced();
   }
   runs_.offset = 0;
+  if (terms_.per_word > 1) {
+    for_each_position(runs_, [&](int64_t offset) { term_offsets_.push_back(offset); });
+    depth_size_ = terms_.first_word + depth_size_ / terms_.run * terms_.words_per_run();
+  }
   if (runs_.rank() > 0) {
     run_length_ = std::exchange(runs_.shape.back(), 1);
     run_stride_ = runs_.strides.back();
@@ -44,6 +51,10 @@ Weights::Weights(const Product& product, const KernelTable& table)
 
 void Weights::pack_panel(const std::byte* source, DType dtype, int64_t matrix, int64_t panel,
                          float* to) const {
+  if (dtype == DType::Int8)
+    return pack_integers(reinterpret_cast<const int8_t*>(source), matrix, panel, to);
+  if (dtype == DType::Int16)
+    return pack_integers(reinterpret_cast<const int16_t*>(source), matrix, panel, to);
   const int64_t lanes = panels_.lanes();
   const int64_t width = panels_.vectors(panel) * lanes;
   const int64_t floats = depth_size_ * width;
@@ -79,7 +90,7 @@ int64_t Weights::pack_bytes(int64_t panels) const {
 Packer Weights::packer() const {
   Fingerprint recipe;
   recipe.add(table_, panels_.columns(), panels_.count(), matrices_, runs_, run_length_, run_stride_,
-             column_stride_);
+             column_stride_, terms_.per_word, terms_.run, terms_.padding);
   return {recipe, [weights = *this](const Tensor& source) {
             const int64_t count = weights.panels_.count();
             const int64_t spare = source.type.dtype.is_half() ? weights.pack_bytes(0) : 0;

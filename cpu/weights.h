@@ -47,13 +47,34 @@ class Panels {
   int64_t narrow_count_;
 };
 
+/// How a kernel takes the terms of a product's depth: a 32-bit word at a time, which is one float
+/// or a few neighbouring integers.
+struct Terms {
+  Terms(const Product& product, const KernelTable& table);
+
+  int64_t words_per_run() const { return ceil_div(run, per_word); }
+
+  /// What the input's elements are converted to.
+  DType element = DType::Float32;
+  int64_t per_word = 1;
+  /// The terms that lie side by side in the converted input. A word does not cross from one such
+  /// run to the next.
+  int64_t run;
+  /// Bytes are too narrow to be centred. So this value stands for zero, and a first word of the
+  /// weights takes its share back out of the sum.
+  int padding = 0;
+  int first_word = 0;
+};
+
 /// A product's weights, as one matrix `[depth, columns]` for each group or batch. Packed, each
-/// matrix is its panels in turn, and each panel `[depth][vectors]` of `float32`.
+/// matrix is its panels in turn, and each panel `[depth][vectors]` of words.
 class Weights {
  public:
   Weights(const Product& product, const KernelTable& table);
 
   const Panels& panels() const { return panels_; }
+  const Terms& terms() const { return terms_; }
+  /// In words.
   int64_t depth() const { return depth_size_; }
   int64_t matrices() const { return element_count(matrices_.shape); }
   /// In floats, from the start of all that is packed.
@@ -75,8 +96,14 @@ class Weights {
   Packer packer() const;
 
  private:
+  template <typename T>
+  void pack_integers(const T* source, int64_t matrix, int64_t panel, float* to) const;
+
   const KernelTable* table_;
   Panels panels_;
+  Terms terms_;
+  /// For integers, where each term of a column lies.
+  std::vector<int64_t> term_offsets_;
   Strided matrices_;
   /// The depth, as runs of equal length and stride.
   Strided runs_;

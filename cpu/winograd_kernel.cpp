@@ -213,8 +213,9 @@ int winograd_tile(const Product& product, const KernelTable& table) {
   constexpr int64_t kMostFiltersForLargeTiles = int64_t{256} * 384;
   const Window& window = product.window;
   const Shape ones{1, 1};
-  if (product.prim != Prim::Conv || !product.packed || window.groups != 1 ||
-      window.size != Shape{3, 3} || window.stride != ones || window.dilation != ones) {
+  if (product.prim != Prim::Conv || !product.input_dtype.is_float() || !product.packed ||
+      window.groups != 1 || window.size != Shape{3, 3} || window.stride != ones ||
+      window.dilation != ones) {
     return 0;
   }
   const int64_t inputs = product.depth() / 9;

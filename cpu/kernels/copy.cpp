@@ -141,6 +141,17 @@ void copy_elements(Block from, Block to, int64_t rows, int64_t columns) {
   }
 }
 
+template <typename From, typename To>
+void centre_as(const From* __restrict from, int zero_point, To* __restrict to, int64_t count) {
+  int64_t index = 0;
+  if constexpr (std::is_same_v<To, float>) {
+    for (; index + kLanes <= count; index += kLanes) {
+      xsimd::to_float(load_extended(from + index) - Ints(zero_point)).store_unaligned(to + index);
+    }
+  }
+  for (; index < count; ++index) to[index] = static_cast<To>(from[index] - zero_point);
+}
+
 Block transposed(Block block) { return {block.data, block.column_stride, block.row_stride}; }
 
 template <typename T>
@@ -180,6 +191,22 @@ void copy(Block from, Block to, int64_t rows, int64_t columns, int element_bytes
     default:
       return copy_elements<uint64_t>(from, to, rows, columns);
   }
+}
+
+void centre(DType::Kind dtype, const void* from, int zero_point, DType::Kind wanted, void* to,
+            int64_t count) {
+  const auto from_type = [&]<typename From>(const From* values) {
+    if (wanted == DType::Float32)
+      return centre_as(values, zero_point, static_cast<float*>(to), count);
+    centre_as(values, zero_point, static_cast<int16_t*>(to), count);
+  };
+  if (wanted == DType::Int8 || wanted == DType::UInt8) {
+    return centre_as(static_cast<const uint8_t*>(from), zero_point, static_cast<uint8_t*>(to),
+                     count);
+  }
+  if (dtype == DType::Int8) return from_type(static_cast<const int8_t*>(from));
+  if (dtype == DType::UInt8) return from_type(static_cast<const uint8_t*>(from));
+  from_type(static_cast<const int16_t*>(from));
 }
 
 void widen_halves(DType::Kind dtype, const uint16_t* from, float* to, int64_t count) {

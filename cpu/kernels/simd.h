@@ -171,6 +171,8 @@ StepTable step_table();
 ArrayFunction vector_function(Fn fn, DType::Kind operand, DType::Kind result);
 void copy(Block from, Block to, int64_t rows, int64_t columns, int element_bytes);
 void widen_halves(DType::Kind dtype, const uint16_t* from, float* to, int64_t count);
+void centre(DType::Kind dtype, const void* from, int zero_point, DType::Kind wanted, void* to,
+            int64_t count);
 void multiply_panel(const PanelProduct& product);
 void multiply_plain_panel(const PlainProduct& product);
 void window_rows(const WindowRows& rows);

@@ -128,18 +128,34 @@ struct Finish {
   float high;
 };
 
+/// What a product of integers does in place of that: add the bias, convert to `float`, scale,
+/// clamp, round to even, and add the zero point.
+struct Requantize {
+  /// It may be null.
+  const int32_t* bias;
+  const float* scale;
+  float low;
+  float high;
+  int32_t zero_point;
+  bool is_signed;
+};
+
 /// Rows of results, with their channels side by side.
 struct Output {
+  /// Sums of integers go here too, as `int32`.
   float* data;
   int64_t pitch;
   Finish finish;
+  /// Unless this is null, results are requantised and go here.
+  std::byte* bytes;
+  Requantize requantize;
 };
 
 /// Multiplies rows by one panel of packed weights, `[depth][vectors]`.
 struct PanelProduct {
   /// Element `k` of row `m` is `input[row_offsets[m] + depth_offsets[k]]`. Without
   /// `depth_offsets`, they are 0, 1, 2, ….
-  const float* input;
+  const void* input;
   const int64_t* row_offsets;
   const int64_t* depth_offsets;
   int64_t rows;
@@ -152,6 +168,16 @@ struct PanelProduct {
   /// The number of floats after this panel that will be needed next, and are worth fetching.
   int64_t prefetch;
   Output output;
+};
+
+/// Exact products of integers. Each word of the input and of a panel holds neighbouring terms of
+/// the depth, and offsets count the input's elements.
+struct IntegerKernels {
+  /// Two `int16` in a word.
+  void (*multiply_pairs)(const PanelProduct& product);
+  /// Four bytes in a word, with signed weights, or null. The panel's first words start the sums.
+  void (*multiply_quads)(const PanelProduct& product);
+  DType::Kind quad_input;
 };
 
 inline constexpr int kPlainVectors = 2;
@@ -236,7 +262,12 @@ struct KernelTable {
   ArrayFunction (*array_function)(Fn fn, DType::Kind operand, DType::Kind result);
   void (*copy)(Block from, Block to, int64_t rows, int64_t columns, int element_bytes);
   void (*widen_halves)(DType::Kind dtype, const uint16_t* from, float* to, int64_t count);
+  /// From integers of 8 or 16 bits, less `zero_point`, to `float32`, to `int16` or, wrapping, to
+  /// bytes.
+  void (*centre)(DType::Kind dtype, const void* from, int zero_point, DType::Kind wanted, void* to,
+                 int64_t count);
   void (*multiply_panel)(const PanelProduct& product);
+  IntegerKernels integers;
   void (*multiply_plain_panel)(const PlainProduct& product);
   void (*window_rows)(const WindowRows& rows);
   void (*winograd_input)(const Picture& input, Extent2d pad, const TileRun& tiles);
@@ -245,18 +276,19 @@ struct KernelTable {
                           const Output& output);
 };
 
-// A build defines those that its processor family has.
-namespace generic {
-const KernelTable& kernel_table();
-}
-namespace avx2 {
-const KernelTable& kernel_table();
-}
-namespace avx512 {
-const KernelTable& kernel_table();
-}
-namespace neon {
-const KernelTable& kernel_table();
-}
+// A build defines those that its processor family has. The last three add only dot products.
+#define INGOT_DECLARE_SET(name)      \
+  namespace name {                   \
+  const KernelTable& kernel_table(); \
+  IntegerKernels integer_kernels();  \
+  }
+INGOT_DECLARE_SET(generic)
+INGOT_DECLARE_SET(avx2)
+INGOT_DECLARE_SET(avx512)
+INGOT_DECLARE_SET(neon)
+INGOT_DECLARE_SET(avxvnni)
+INGOT_DECLARE_SET(avx512vnni)
+INGOT_DECLARE_SET(neondot)
+#undef INGOT_DECLARE_SET
 
 }  // namespace ingot::cpu

@@ -1,4 +1,4 @@
-#include "cpu/kernels/simd.h"
+#include "cpu/kernels/requantize.h"
 
 namespace ingot::cpu::INGOT_ISA {
 namespace {
@@ -93,7 +93,16 @@ template <WindowKind kKind, int kWidth, int kStride, bool kEdge>
         add_any_row<kKind>(totals, line, job, weights, columns);
       }
     }
-    finish_tile(totals, job.output, first_pixel, kEdge ? pixels : kPixels, column_of);
+    if (kKind == WindowKind::Max || job.output.bytes == nullptr) {
+      finish_tile(totals, job.output, first_pixel, kEdge ? pixels : kPixels, column_of);
+      continue;
+    }
+    Ints sums[kPixels][1];
+    const Ints bias = integer_bias(job.output, channel);
+    unroll<kPixels>([&](int pixel) INGOT_INLINE_LAMBDA {
+      sums[pixel][0] = add_wrapping(xsimd::to_int(totals[pixel][0]), bias);
+    });
+    requantize_tile(sums, job.output, first_pixel, kEdge ? pixels : kPixels, column_of);
   }
 }
 

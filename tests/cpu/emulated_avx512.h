@@ -1,7 +1,7 @@
 #pragma once
 
-// Included ahead of the AVX-512 kernels, this makes them run on a processor with AVX2, through
-// SIMDe.
+// Included ahead of the AVX-512 and VNNI kernels, this makes them run on a processor with AVX2,
+// through SIMDe.
 #include <immintrin.h>
 
 #include <cstdint>
@@ -34,6 +34,10 @@ inline __m256i to_halves(__m512 x) {
 
 }  // namespace ingot::emulated
 
+#undef _mm256_dpbusd_avx_epi32
+#undef _mm256_dpwssd_avx_epi32
+#define _mm256_dpbusd_avx_epi32 simde_mm256_dpbusd_epi32
+#define _mm256_dpwssd_avx_epi32 simde_mm256_dpwssd_epi32
 #undef _mm512_cvtps_ph
 #define _mm512_cvtps_ph(x, to_nearest) ingot::emulated::to_halves(x)
 #define _mm512_cvtepi8_epi32 ingot::emulated::convert<__m512i, int8_t, int32_t, __m128i>

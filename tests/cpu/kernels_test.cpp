@@ -1,28 +1,11 @@
 #include <cmath>
 #include <functional>
 
-#include "ingot/testing.h"
+#include "tests/cpu/as_reference.h"
 
 // Sizes at which the kernels change course: panels, tiles, blocks, strips and tasks.
 namespace ingot::testing {
 namespace {
-
-// The reference is computed once, and each instruction set runs on one thread and on three.
-void expect_as_reference(const std::function<Var()>& build, double tolerance,
-                         Location location = Location::here()) {
-  const Var expected = [&] {
-    const Scope scope({.device = "reference"});
-    return build();
-  }();
-  for (Options options : backends()) {
-    if (options.device == "reference" || options.fuse == false) continue;
-    for (const int threads : {1, 3}) {
-      options.threads = threads;
-      const Scope scope(options);
-      expect_close(build(), expected, tolerance, location);
-    }
-  }
-}
 
 Var weights(const Shape& shape, DType dtype = DType::Float32) {
   return as_constant(random_tensor(shape, dtype, 7));

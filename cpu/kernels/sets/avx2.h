@@ -8,6 +8,7 @@ using Ints = xsimd::batch<int32_t, Arch>;
 
 /// The rows of a product's register tile, by its width in vectors.
 inline constexpr int kTileRows[] = {0, 8, 6, 4};
+inline constexpr int kIntegerTileRows[] = {0, 8, 6, 3};
 inline constexpr int kBestVectors = 2;
 
 // These keep a NaN in `x`. `or_nan` then makes `x` NaN wherever `source` is.
@@ -53,6 +54,23 @@ INGOT_INLINE void store_narrowed(T* address, Ints a, Ints b, Ints c, Ints d) {
     _mm256_storeu_si256(data + 1, _mm256_permute4x64_epi64(high, 0xd8));
   }
 }
+
+/// Adds to each lane the products of its two `int16`.
+INGOT_INLINE Ints add_pair_products(Ints sum, Ints input, Ints weights) {
+#if defined(INGOT_DOT)
+  return _mm256_dpwssd_avx_epi32(sum, input, weights);
+#else
+  return _mm256_add_epi32(sum, _mm256_madd_epi16(input, weights));
+#endif
+}
+
+#if defined(INGOT_DOT)
+/// The same for four bytes. The input's are of the type `kQuadInput`, and the weights are signed.
+INGOT_INLINE Ints add_quad_products(Ints sum, Ints input, Ints weights) {
+  return _mm256_dpbusd_avx_epi32(sum, input, weights);
+}
+inline constexpr DType::Kind kQuadInput = DType::UInt8;
+#endif
 
 INGOT_INLINE Floats load_float16(const uint16_t* address) {
   return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(address)));

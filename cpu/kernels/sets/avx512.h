@@ -8,6 +8,7 @@ using Floats = xsimd::batch<float, Arch>;
 using Ints = xsimd::batch<int32_t, Arch>;
 
 inline constexpr int kTileRows[] = {0, 8, 8, 8, 6};
+inline constexpr int kIntegerTileRows[] = {0, 8, 8, 8, 6};
 inline constexpr int kBestVectors = 4;
 
 INGOT_INLINE Floats max_of_bound(Floats bound, Floats x) { return _mm512_max_ps(bound, x); }
@@ -46,6 +47,21 @@ INGOT_INLINE void store_narrowed(T* address, Ints a, Ints b, Ints c, Ints d) {
     address += Ints::size;
   }
 }
+
+INGOT_INLINE Ints add_pair_products(Ints sum, Ints input, Ints weights) {
+#if defined(INGOT_DOT)
+  return _mm512_dpwssd_epi32(sum, input, weights);
+#else
+  return _mm512_add_epi32(sum, _mm512_madd_epi16(input, weights));
+#endif
+}
+
+#if defined(INGOT_DOT)
+INGOT_INLINE Ints add_quad_products(Ints sum, Ints input, Ints weights) {
+  return _mm512_dpbusd_epi32(sum, input, weights);
+}
+inline constexpr DType::Kind kQuadInput = DType::UInt8;
+#endif
 
 INGOT_INLINE Floats load_float16(const uint16_t* address) {
   return _mm512_cvtph_ps(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(address)));

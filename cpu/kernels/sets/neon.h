@@ -8,6 +8,7 @@ using Floats = xsimd::batch<float, Arch>;
 using Ints = xsimd::batch<int32_t, Arch>;
 
 inline constexpr int kTileRows[] = {0, 8, 8, 8, 6};
+inline constexpr int kIntegerTileRows[] = {0, 8, 8, 8, 6};
 inline constexpr int kBestVectors = 4;
 
 // These instructions pass on a NaN in either operand.
@@ -47,6 +48,21 @@ INGOT_INLINE void store_narrowed(T* address, Ints a, Ints b, Ints c, Ints d) {
     vst1q_s16(reinterpret_cast<int16_t*>(address) + 8, vmovn_high_s32(vmovn_s32(c), d));
   }
 }
+
+// Every lane of the input is the same. The rows of a tile share the one shuffle of its weights.
+INGOT_INLINE Ints add_pair_products(Ints sum, Ints input, Ints weights) {
+  const int16x8_t pairs = vreinterpretq_s16_s32(weights);
+  const int16x8_t apart = __builtin_shufflevector(pairs, pairs, 0, 2, 4, 6, 1, 3, 5, 7);
+  const int16x8_t terms = vreinterpretq_s16_s32(input);
+  return vmlal_high_laneq_s16(vmlal_laneq_s16(sum, vget_low_s16(apart), terms, 0), apart, terms, 1);
+}
+
+#if defined(INGOT_DOT)
+INGOT_INLINE Ints add_quad_products(Ints sum, Ints input, Ints weights) {
+  return vdotq_s32(sum, vreinterpretq_s8_s32(input), vreinterpretq_s8_s32(weights));
+}
+inline constexpr DType::Kind kQuadInput = DType::Int8;
+#endif
 
 INGOT_INLINE Floats load_float16(const uint16_t* address) {
   return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(address)));

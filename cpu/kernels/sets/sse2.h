@@ -9,6 +9,7 @@ using Ints = xsimd::batch<int32_t, Arch>;
 
 // With no FMA, each product needs a register of its own.
 inline constexpr int kTileRows[] = {0, 8, 5, 3};
+inline constexpr int kIntegerTileRows[] = {0, 8, 5, 3};
 inline constexpr int kBestVectors = 2;
 
 INGOT_INLINE Floats max_of_bound(Floats bound, Floats x) { return _mm_max_ps(bound, x); }
@@ -58,6 +59,10 @@ INGOT_INLINE void store_narrowed(T* address, Ints a, Ints b, Ints c, Ints d) {
     _mm_storeu_si128(data, low);
     _mm_storeu_si128(data + 1, high);
   }
+}
+
+INGOT_INLINE Ints add_pair_products(Ints sum, Ints input, Ints weights) {
+  return _mm_add_epi32(sum, _mm_madd_epi16(input, weights));
 }
 
 INGOT_INLINE Floats load_float16(const uint16_t* address) {

@@ -1,0 +1,63 @@
+#include "cpu/kernels/panel.h"
+#include "cpu/kernels/requantize.h"
+
+// This file is compiled again, with INGOT_DOT, for each set that only adds dot products to another.
+namespace ingot::cpu::INGOT_ISA {
+namespace {
+
+template <typename T>
+struct IntegerTerms {
+  using Element = T;
+  using Lanes = Ints;
+  static constexpr bool kAreQuads = sizeof(T) == 1;
+
+  static constexpr int tile_rows(int vectors) { return kIntegerTileRows[vectors]; }
+  static constexpr int fewer_rows(int rows) { return rows / 2; }
+
+  template <int kRows, int kVectors>
+  INGOT_INLINE static int start(Ints (&tile)[kRows][kVectors], const PanelProduct& product,
+                                auto column_of) {
+    unroll<kVectors>([&](int v) INGOT_INLINE_LAMBDA {
+      Ints start = integer_bias(product.output, column_of(v));
+      if constexpr (kAreQuads)
+        start = add_wrapping(start, bits_as<Ints>(load(product.weights + v * kLanes)));
+      unroll<kRows>([&](int m) INGOT_INLINE_LAMBDA { tile[m][v] = start; });
+    });
+    return kAreQuads ? 1 : 0;
+  }
+
+  INGOT_INLINE static Ints accumulate(Ints sum, Ints input, Ints weights) {
+#if defined(INGOT_DOT)
+    if constexpr (kAreQuads) return add_quad_products(sum, input, weights);
+#endif
+    return add_pair_products(sum, input, weights);
+  }
+
+  template <int kRows, int kVectors>
+  INGOT_INLINE static void finish(Ints (&tile)[kRows][kVectors], const Output& output,
+                                  int64_t first, auto column_of) {
+    if (output.bytes != nullptr) return requantize_tile(tile, output, first, kRows, column_of);
+    unroll<kRows * kVectors>([&](int i) INGOT_INLINE_LAMBDA {
+      bits_as<Floats>(tile[i / kVectors][i % kVectors])
+          .store_unaligned(output.data + (first + i / kVectors) * output.pitch +
+                           column_of(i % kVectors));
+    });
+  }
+};
+
+template <typename T>
+void multiply(const PanelProduct& product) {
+  multiply_any_width<IntegerTerms<T>, true>(product);
+}
+
+}  // namespace
+
+IntegerKernels integer_kernels() {
+#if defined(INGOT_DOT)
+  return {multiply<int16_t>, multiply<uint8_t>, kQuadInput};
+#else
+  return {multiply<int16_t>, nullptr, DType::Int8};
+#endif
+}
+
+}  // namespace ingot::cpu::INGOT_ISA

@@ -1,0 +1,74 @@
+#pragma once
+
+#include "cpu/kernels/simd.h"
+
+// The register tile of a product. `Terms` says what is multiplied: it has the types `Element`, of
+// the input, and `Lanes`, of the sums, and the functions `start`, `accumulate` and `finish`. A step
+// of the depth takes 32 bits from each row and from each column.
+namespace ingot::cpu::INGOT_ISA {
+
+// Computes rows from `first` on, `kRows` at a time, and hands the rest to a shorter tile. Each step
+// of the depth broadcasts one input of each row, so the input may lie in any order.
+template <typename Terms, int kRows, int kVectors, bool kIndexed>
+[[gnu::noinline]] void multiply_rows(const PanelProduct& product, int64_t first) {
+  using Element = typename Terms::Element;
+  using Lanes = typename Terms::Lanes;
+  constexpr int64_t kWidth = int64_t{kVectors} * kLanes;
+  constexpr int64_t kLine = 16;
+  const int64_t depth = product.depth;
+  const int64_t* depth_offsets = product.depth_offsets;
+  const int64_t tiles = (product.rows - first) / kRows;
+  const float* upcoming = product.weights + depth * kWidth;
+  const int64_t lines_per_tile = first == 0 && tiles > 0 ? product.prefetch / (kLine * tiles) : 0;
+  const int64_t prefetch_step =
+      lesser(lines_per_tile * kLine / depth + (lines_per_tile > 0), kLine);
+
+  const auto column_of = [&](int v) INGOT_INLINE_LAMBDA {
+    return v == kVectors - 1 ? product.last_vector : v * kLanes;
+  };
+  for (int64_t count = 0; count < tiles; ++count, first += kRows) {
+    const Element* rows[kRows];
+    Lanes tile[kRows][kVectors];
+    unroll<kRows>([&](int m) INGOT_INLINE_LAMBDA {
+      rows[m] = static_cast<const Element*>(product.input) + product.row_offsets[first + m];
+    });
+    const float* weights = product.weights;
+    int64_t k = Terms::start(tile, product, column_of);
+    weights += k * kWidth;
+    do {
+      const int64_t offset =
+          kIndexed ? depth_offsets[k] : k * int64_t{sizeof(float) / sizeof(Element)};
+      Lanes column[kVectors];
+      unroll<kVectors>([&](int v) INGOT_INLINE_LAMBDA {
+        column[v] = bits_as<Lanes>(load(weights + v * kLanes));
+      });
+      __builtin_prefetch(upcoming, 0, 2);
+      upcoming += prefetch_step;
+      unroll<kRows>([&](int m) INGOT_INLINE_LAMBDA {
+        typename Lanes::value_type word;
+        std::memcpy(&word, rows[m] + offset, sizeof word);
+        const Lanes input(word);
+        unroll<kVectors>([&](int v) INGOT_INLINE_LAMBDA {
+          tile[m][v] = Terms::accumulate(tile[m][v], input, column[v]);
+        });
+      });
+      weights += kWidth;
+    } while (++k < depth);
+    Terms::finish(tile, product.output, first, column_of);
+  }
+  if constexpr (kRows > 1) {
+    if (first < product.rows)
+      multiply_rows<Terms, Terms::fewer_rows(kRows), kVectors, kIndexed>(product, first);
+  }
+}
+
+template <typename Terms, bool kIndexed>
+INGOT_INLINE void multiply_any_width(const PanelProduct& product) {
+  unroll<kMostVectors>([&](auto index) INGOT_INLINE_LAMBDA {
+    constexpr int kVectors = index + 1;
+    if (product.vectors == kVectors)
+      multiply_rows<Terms, Terms::tile_rows(kVectors), kVectors, kIndexed>(product, 0);
+  });
+}
+
+}  // namespace ingot::cpu::INGOT_ISA
