@@ -44,6 +44,8 @@ find_package(xsimd QUIET)
 ingot_require(xsimd_FOUND xsimd libxsimd-dev)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp)
 ingot_require(PROTOZERO_INCLUDE_DIR protozero libprotozero-dev)
+find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/verifier.h)
+ingot_require(FLATBUFFERS_INCLUDE_DIR FlatBuffers libflatbuffers-dev)
 
 set(ingot_abseil absl::flat_hash_map absl::flat_hash_set absl::function_ref absl::hash
   absl::inlined_vector absl::node_hash_map absl::span absl::str_format absl::strings)
@@ -61,8 +63,8 @@ target_include_directories(ingot
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE ${PROJECT_SOURCE_DIR})
 # Debian's xsimd target links to xtl without defining it, so only its headers are taken.
-target_include_directories(ingot SYSTEM PRIVATE
-  ${PROTOZERO_INCLUDE_DIR} $<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>)
+target_include_directories(ingot SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR} ${FLATBUFFERS_INCLUDE_DIR}
+  $<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(ingot PRIVATE ${ingot_abseil} OpenMP::OpenMP_CXX Threads::Threads)
 add_subdirectory(cpu)
 

@@ -8,8 +8,8 @@ LITERT_CONVERTER ?= $(BUILD)/venv/litert
 TEST_PEERS ?= $(BUILD)/venv/test-peers
 TOOLS := $(BUILD)/venv/tools
 
-PACKAGES := g++ cmake pkg-config libabsl-dev libxsimd-dev libprotozero-dev doctest-dev \
-  libcli11-dev libstb-dev libexif-dev nlohmann-json3-dev
+PACKAGES := g++ cmake pkg-config libabsl-dev libxsimd-dev libprotozero-dev libflatbuffers-dev \
+  doctest-dev libcli11-dev libstb-dev libexif-dev nlohmann-json3-dev
 CONFIGURE := cmake --preset default -B $(BUILD) --log-level=WARNING $(CMAKE_ARGS)
 COMPILE := cmake --build $(BUILD) --parallel $(JOBS)
 # Tells the Python tests where the build is.

@@ -54,7 +54,7 @@ void add_channel_option(CLI::App& command, const std::string& name, std::vector<
 CLI::App* add_command(CLI::App& app, const std::string& name, const std::string& help,
                       CommandLine& line) {
   CLI::App* const command = app.add_subcommand(name, help);
-  command->add_option("MODEL", line.model, "An ONNX model")->required();
+  command->add_option("MODEL", line.model, "An ONNX or TFLite model")->required();
   command->add_option("--device", line.options.device, "cpu (the default), or reference");
   command->add_option("--threads", line.options.threads, "The most threads to use (default: all)")
       ->check(at_least_one());

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "formats/onnx/rules.h"
+#include "formats/tflite/reader.h"
 #include "ingot/call.h"
 
 namespace ingot::cli {
@@ -46,21 +47,33 @@ std::string cell(const std::vector<Entry>& entries) {
   return absl::StrCat(" `", absl::StrJoin(entries, " ", append), "` ");
 }
 
+// A row for each initial. Those under '~' come last, as `others`.
+std::string table_by_initial(const std::map<char, std::string>& rows, const std::string& others) {
+  std::string table = "| | Ops |\n|---|---|\n";
+  for (const auto& [initial, row] : rows)
+    absl::StrAppend(&table, "| ", initial == '~' ? others : std::string(1, initial), " |", row,
+                    " |\n");
+  return table;
+}
+
 std::string onnx_table() {
-  std::map<char, std::string> by_initial;
+  std::map<char, std::string> rows;
   for (const auto& [name, first_opset] : onnx::supported_ops()) {
-    // The names of other domains are in lower case, and so come last.
-    std::string& row = by_initial[absl::ascii_isupper(name[0]) ? name[0] : '~'];
+    // The names of other domains are in lower case.
+    std::string& row = rows[absl::ascii_isupper(name[0]) ? name[0] : '~'];
     absl::StrAppend(&row, " `", std::string(name), "` (", first_opset, ")");
   }
-  std::string table =
-      "\n## ONNX ops that load\n\nEach has the first opset in which it does.\n\n| | Ops "
-      "|\n|---|---|\n";
-  for (const auto& [initial, row] : by_initial) {
-    absl::StrAppend(&table, "| ", initial == '~' ? "Other domains" : std::string(1, initial), " |",
-                    row, " |\n");
+  return "\n## ONNX ops that load\n\nEach has the first opset in which it does.\n\n" +
+         table_by_initial(rows, "Other domains");
+}
+
+std::string tflite_table() {
+  std::map<char, std::string> rows;
+  for (const std::string_view supported : tflite::supported_ops()) {
+    const std::string name(supported);
+    absl::StrAppend(&rows[name == absl::AsciiStrToUpper(name) ? name[0] : '~'], " `", name, "`");
   }
-  return table;
+  return "\n## TFLite ops that load\n\n" + table_by_initial(rows, "Custom");
 }
 
 }  // namespace
@@ -77,7 +90,7 @@ std::string op_tables() {
     absl::StrAppend(&page, "| `", op.name, "` |", cell(op.inputs), "|", cell(op.attributes), "| ",
                     absl::StrReplaceAll(op.summary, {{"|", "\\|"}}), " |\n");
   }
-  return page + onnx_table();
+  return page + onnx_table() + tflite_table();
 }
 
 }  // namespace ingot::cli

@@ -14,6 +14,7 @@
 #include "cli/npy.h"
 #include "cli/picture.h"
 #include "cli/tensors.h"
+#include "ingot/call.h"
 
 namespace ingot::cli {
 namespace {
@@ -53,6 +54,24 @@ void write_outputs(const std::filesystem::path& folder, const std::vector<Var>& 
   for (size_t i = 0; i < outputs.size(); ++i) {
     write_npy(folder / absl::StrFormat("%d.npy", i), outputs[i]);
   }
+}
+
+// The outputs, with the numbers that quantised ones stand for.
+std::vector<Var> real_values(const Module& model, std::vector<Var> outputs) {
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const TensorInfo& info = model.outputs()[i];
+    if (!info.quantization) continue;
+    const Quantization& q = *info.quantization;
+    const Shape count{std::ssize(q.scale)};
+    const Var zero_point =
+        call("cast_like", {make_constant(q.zero_point.data(), count, DType::Int64), outputs[i]});
+    outputs[i] =
+        call("dequantize",
+             {outputs[i], make_constant(q.scale.data(), count, DType::Float32), zero_point},
+             {{"axis", q.axis}});
+    outputs[i]->setName(info.name);
+  }
+  return outputs;
 }
 
 // Up to `count` elements. Integers are printed exactly, which a `double` could not do.
@@ -99,7 +118,7 @@ std::string run(const Module& model, const RunJob& job) {
   compute(outputs);
 
   if (job.output_folder) write_outputs(*job.output_folder, outputs);
-  if (job.labels) return best_classes(outputs, labels, job.top);
+  if (job.labels) return best_classes(real_values(model, outputs), labels, job.top);
   std::string report;
   if (!job.output_folder) {
     for (const Var& output : outputs) report += summarise(output);

@@ -75,6 +75,12 @@ struct Program {
   std::map<ValueId, Quantization> quantization;
   /// Each follows the statements that define its inputs.
   std::vector<Statement> statements;
+
+  /// Gives the first values of the model's variables, from no inputs. It is null if there are none.
+  /// The variables end `input_values` and `output_values`, and are not among `inputs` or `outputs`.
+  std::shared_ptr<const Program> start;
+  /// The model's named entry points.
+  std::map<std::string, std::shared_ptr<const Program>> signatures;
 };
 
 /// Adds the program's primitives to `trace`, at the shapes of `inputs`. Only the branches that are

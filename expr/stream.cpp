@@ -51,6 +51,14 @@ Var zero_state(const TensorInfo& declared, const std::map<std::string, int64_t>&
   return state;
 }
 
+// The state is an input, and not a constant, so that nothing is folded again at each step. It is a
+// new one each time, since a copy of the stream may hold the last.
+Var next_state(const Var& result) {
+  Var state = make_input(result->shape(), result->dtype());
+  state->input(result);
+  return state;
+}
+
 }  // namespace
 
 Stream::Stream(Module module, Feedback feedback)
@@ -81,17 +89,17 @@ std::vector<Var> Stream::operator()(const std::vector<Var>& inputs) {
   }
   for (size_t i = 0; i < open.size(); ++i) all[open[i].name] = inputs[i];
 
-  std::vector<Var> results = module_(all);
-  compute(results);
+  std::vector<Var> variables = variables_;
+  std::vector<Var> results = module_.step(order_inputs(kWho, module_.inputs(), all), variables);
+  std::vector<Var> wanted = results;
+  wanted.insert(wanted.end(), variables.begin(), variables.end());
+  compute(wanted);
   for (const Var& result : results) result.fix(Var::CONSTANT);
 
-  // The state is an input, and not a constant, so that nothing is folded again at each step. It is
-  // a new one each time, since a copy of this stream may hold the last.
-  for (const auto& [from, to] : feedback_) {
-    const Var& result = results[position_of(kWho, "output", module_.outputs(), from)];
-    state_[to] = make_input(result->shape(), result->dtype());
-    state_[to]->input(result);
-  }
+  for (const auto& [from, to] : feedback_)
+    state_[to] = next_state(results[position_of(kWho, "output", module_.outputs(), from)]);
+  std::ranges::transform(variables, variables.begin(), next_state);
+  variables_ = std::move(variables);
   return results;
 }
 
@@ -99,6 +107,9 @@ std::vector<Var> Stream::operator()(const std::map<std::string, Var>& inputs) {
   return (*this)(order_inputs(kWho, open_inputs(module_, feedback_), inputs));
 }
 
-void Stream::reset() { state_.clear(); }
+void Stream::reset() {
+  state_.clear();
+  variables_.clear();
+}
 
 }  // namespace ingot

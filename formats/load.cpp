@@ -9,6 +9,7 @@
 #include "formats/mapped_file.h"
 #include "formats/onnx/reader.h"
 #include "formats/quantized_ops.h"
+#include "formats/tflite/reader.h"
 #include "ingot/module.h"
 
 namespace ingot {
@@ -25,9 +26,6 @@ void reject_other_files(std::string_view bytes) {
     fail("this is a zip archive or a PyTorch checkpoint; unpack it, or export the model to ONNX");
   }
   if (bytes.starts_with("\x1f\x8b")) fail("this is a gzip archive; unpack it first");
-  if (bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3") {
-    fail("this is a TFLite model, and only ONNX models are supported");
-  }
   const std::string start = absl::AsciiStrToLower(std::string(bytes.substr(0, 256)));
   const size_t first = start.find_first_not_of(" \t\r\n\xef\xbb\xbf");
   if (first != std::string::npos && start[first] == '<' &&
@@ -50,6 +48,7 @@ Program read_named(const std::string& name, const std::string& source, Read read
 }
 
 Program read_program(std::string_view bytes, const std::optional<std::filesystem::path>& path) {
+  if (tflite::is_model(bytes)) return tflite::read_program(bytes);
   reject_other_files(bytes);
   return onnx::read_program(bytes, path);
 }

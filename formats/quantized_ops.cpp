@@ -404,13 +404,14 @@ void drop_unused(Program& program) {
 }  // namespace
 
 void fuse_quantized_ops(Program& program) {
-  for (Statement& statement : program.statements) {
-    for (std::shared_ptr<const Program>& body : statement.bodies) {
-      Program copy = *body;
-      fuse_quantized_ops(copy);
-      body = std::make_shared<const Program>(std::move(copy));
-    }
-  }
+  const auto fuse_part = [](std::shared_ptr<const Program>& part) {
+    Program copy = *part;
+    fuse_quantized_ops(copy);
+    part = std::make_shared<const Program>(std::move(copy));
+  };
+  for (Statement& statement : program.statements)
+    std::ranges::for_each(statement.bodies, fuse_part);
+  for (auto& [name, entry] : program.signatures) fuse_part(entry);
   if (std::ranges::none_of(program.statements, is_quantized_call)) return;
   Fuser(program).run();
   drop_unused(program);

@@ -29,7 +29,7 @@ add_executable(ingot_tests ${test_sources} ../benchmarks/expressions.cpp)
 target_compile_options(ingot_tests PRIVATE -O0)
 target_compile_definitions(ingot_tests PRIVATE INGOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_include_directories(ingot_tests PRIVATE ${PROJECT_SOURCE_DIR})
-target_include_directories(ingot_tests SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+target_include_directories(ingot_tests SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR} ${FLATBUFFERS_INCLUDE_DIR})
 target_link_libraries(ingot_tests PRIVATE
   ingot::testing ingot::mnn ${ingot_abseil} doctest::doctest Threads::Threads)
 add_test(NAME ingot_tests COMMAND ingot_tests)

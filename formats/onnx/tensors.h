@@ -9,15 +9,9 @@
 #include "backend/tensor.h"
 #include "formats/mapped_file.h"
 #include "formats/onnx/proto.h"
-#include "ingot/error.h"
+#include "formats/refusals.h"
 
 namespace ingot::onnx {
-
-/// Something that ONNX allows and Ingot lacks. The reader gathers these into one error.
-class Unsupported : public Error {
- public:
-  using Error::Error;
-};
 
 /// The type that a value of `TensorProto.DataType` stands for. Any other is `Unsupported`.
 DType element_type(int64_t data_type);

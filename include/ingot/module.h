@@ -75,7 +75,12 @@ class Module {
   Module signature(const std::string& name) const;
 
  private:
+  friend class Stream;
   struct State;
+
+  /// Replaces the model's `variables` by their next values. With none, it starts afresh.
+  std::vector<Var> step(const std::vector<Var>& inputs, std::vector<Var>& variables) const;
+
   std::shared_ptr<const State> state_;
 };
 
@@ -98,6 +103,7 @@ class Stream {
   Module module_;
   std::map<std::string, std::string> feedback_;
   std::map<std::string, Var> state_;
+  std::vector<Var> variables_;
 };
 
 }  // namespace ingot

@@ -36,12 +36,30 @@ class TensorInfo:
     #: A free dimension is its name, or None. The whole is None where even the rank is free.
     shape: tuple[int | str | None, ...] | None
     dtype: np.dtype[Any]
+    #: A quantised tensor's integers stand for `scale * (integer - zero_point)`. With an `axis`,
+    #: these have an entry for each index along it. All are None where it is not quantised.
+    scale: float | tuple[float, ...] | None = None
+    zero_point: int | tuple[int, ...] | None = None
+    axis: int | None = None
+    #: The real range that the file records, or else that the type can hold.
+    minimum: float | tuple[float, ...] | None = None
+    maximum: float | tuple[float, ...] | None = None
 
     def __str__(self) -> str:
         if self.shape is None:
             return f"{self.dtype} of any shape"
         extents = ("?" if extent is None else str(extent) for extent in self.shape)
         return f"{self.dtype}[{','.join(extents)}]"
+
+
+def _tensor_info(declared: _core._Declared) -> TensorInfo:
+    name, shape, dtype, quantization = declared
+    if quantization is None:
+        return TensorInfo(name, shape, dtype)
+    scale, zero_point, axis, low, high = quantization
+    if len(scale) == 1:
+        return TensorInfo(name, shape, dtype, scale[0], zero_point[0], None, low[0], high[0])
+    return TensorInfo(name, shape, dtype, (*scale,), (*zero_point,), axis, (*low,), (*high,))
 
 
 def _listed(infos: Sequence[TensorInfo]) -> str:
@@ -119,8 +137,8 @@ class Module(_Interface):
 
     def __init__(self, native: _core.Module) -> None:
         super().__init__(
-            [TensorInfo(*fields) for fields in native.inputs()],
-            [TensorInfo(*fields) for fields in native.outputs()],
+            [_tensor_info(fields) for fields in native.inputs()],
+            [_tensor_info(fields) for fields in native.outputs()],
         )
         self._native = native
         # For each selection of outputs, the graphs that no thread is running.
@@ -169,9 +187,21 @@ class Module(_Interface):
         ]
         return [Array(value) for value in record(self._native.call, operands)]
 
-    def stream(self, feedback: Mapping[str, str]) -> Stream:
-        """Feeds outputs back as inputs, from zero. `feedback` maps output to input by name."""
-        feedback = dict(feedback)
+    @property
+    def signatures(self) -> list[str]:
+        """The names of a TFLite model's entry points."""
+        return self._native.signatures()
+
+    def signature(self, name: str) -> Module:
+        """That entry point, with its own names for inputs and outputs. It shares the weights."""
+        return Module(self._native.signature(name))
+
+    def stream(self, feedback: Mapping[str, str] | None = None) -> Stream:
+        """Feeds outputs back as inputs, from zero. `feedback` maps output to input by name.
+
+        A TFLite model's variables, which each plain run starts afresh, persist too.
+        """
+        feedback = dict(feedback or {})
         open_inputs = [info for info in self._inputs if info.name not in feedback.values()]
         return Stream(self._native.stream(feedback), open_inputs, self._outputs)
 
@@ -228,7 +258,7 @@ def load(
     isa: str | None = None,
     fuse: bool | None = None,
 ) -> Module:
-    """Loads an ONNX model from a path, or from bytes or another buffer, which it does not keep.
+    """Loads an ONNX or TFLite model from a path, or from a buffer, which it does not keep.
 
     The options are those of `scope`, and come from the enclosing one where they are left out.
     """

@@ -41,13 +41,25 @@ nb::object declared_shape(const TensorInfo& info) {
   return nb::tuple(shape);
 }
 
+nb::object quantization_fields(const std::optional<Quantization>& given) {
+  if (!given) return nb::none();
+  return nb::make_tuple(given->scale, given->zero_point, given->axis, given->minimum,
+                        given->maximum);
+}
+
 nb::list describe(const std::vector<TensorInfo>& infos) {
   nb::list list;
   for (const TensorInfo& info : infos) {
-    list.append(
-        nb::make_tuple(to_python(info.name), declared_shape(info), numpy_dtype(info.dtype)));
+    list.append(nb::make_tuple(to_python(info.name), declared_shape(info), numpy_dtype(info.dtype),
+                               quantization_fields(info.quantization)));
   }
   return list;
+}
+
+nb::list signatures(const Module& model) {
+  nb::list names;
+  for (const std::string& name : model.signatures()) names.append(to_python(name));
+  return names;
 }
 
 Stream make_stream(const Module& model, const nb::dict& feedback) {
@@ -91,6 +103,9 @@ void bind_models(nb::module_& module) {
              const WithoutGil unlocked;
              return model(inputs);
            })
+      .def("signatures", signatures)
+      .def("signature",
+           [](const Module& model, nb::handle name) { return model.signature(name_from(name)); })
       .def("stream", make_stream);
 }
 

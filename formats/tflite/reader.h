@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "expr/program.h"
+
+namespace ingot::tflite {
+
+/// Whether the bytes carry TFLite's identifier.
+bool is_model(std::string_view bytes);
+
+/// The model's first subgraph, with its signatures. It keeps no pointer into `bytes`.
+Program read_program(std::string_view bytes);
+
+/// The names of the ops that load, sorted.
+std::vector<std::string_view> supported_ops();
+
+}  // namespace ingot::tflite
