@@ -40,8 +40,8 @@ class SpellingTest : public MNNTestCase {
     std::vector<float> weight(18, 1.0f);
     std::vector<float> bias = {0.0f, 10.0f};
     VARP x = _Const(1.0f, {1, 1, 2, 2}, NC4HW4);
-    x = _Conv(std::move(weight), std::move(bias), x, channels, {3, 3},
-              padding);  // NOLINT: As in MNN.
+    // NOLINTNEXTLINE(performance-move-const-arg): MNN's programs must move these.
+    x = _Conv(std::move(weight), std::move(bias), x, channels, {3, 3}, padding);
     x = _GridSample(x, _Const(0.0f, {1, 1, 1, 2}), InterpolationMethod::BILINEAR,
                     GridSamplePaddingMode::GRID_SAMPLE_PADDING_BORDER);
     const int amounts[] = {0, 0, 0, 0, 0, 0, 1, 0};
