@@ -11,7 +11,8 @@ using enum Form;
 // The shape is an input or else an option, where old files write [0] for a scalar. The
 // microcontroller runtime needs neither, since it trusts the declared result.
 Outputs reshape_op(Node& node) {
-  if (node.has(1) && node.declared(1).rank() == 1) return node.call({node[0], node[1]});
+  if (node.has(1) && (node.declared(1).rank() == 1 || !find_constant(node[1])))
+    return node.call({node[0], node[1]});
   if (!node.options) return reshape(node[0], node.output().shape);
   const Shape shape = node.options.integers(0);
   return reshape(node[0], shape == Shape{0} ? Shape() : shape);
@@ -131,6 +132,7 @@ Outputs set_diagonal(Node& node) {
 // plan.
 Outputs update_slice(Node& node) {
   const int axes = node.declared(0).rank();
+  if (!node.declared(0).has_rank) throw Unsupported("an input of unknown rank");
   Term update = node[1];
   Term is_inside = node.builder.scalar(true, DType::Bool);
   for (int axis = 0; axis < axes; ++axis) {

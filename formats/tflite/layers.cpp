@@ -78,7 +78,7 @@ Outputs embedding_lookup(Node& node) {
   if (!table.quantization) return cast(gather(node.weight(1), indices, 0), node.output().dtype());
   // The bytes are signed and symmetric, whatever the file says.
   Term rows = gather(node.stored(1), indices, 0);
-  if (table.dtype() == DType::UInt8) rows = emit("bitcast", {rows}, {{"dtype", "int8"}});
+  if (table.type.name == "uint8") rows = emit("bitcast", {rows}, {{"dtype", "int8"}});
   const std::vector<float>& scales = table.quantization->scale;
   if (table.quantization->axis != 0) throw Unsupported("scales that do not go by row");
   Term scale = node.builder.constant(Tensor::of({std::ssize(scales)}, scales));

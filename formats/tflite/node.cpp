@@ -105,7 +105,7 @@ Term Node::weight(size_t input, bool last_axis_first) {
                  : tensor.data.empty() ? move_axis(stored(input), -1, 0)
                                        : builder.constant(frame.reading.weights.read(tensor, true));
   // The first converters stored dynamic-range weights as signed bytes, and called them uint8.
-  if (tensor.dtype() == DType::UInt8 && tensor.quantization && output().dtype().is_float()) {
+  if (tensor.type.name == "uint8" && tensor.quantization && output().dtype().is_float()) {
     return dequantize(emit("bitcast", {x}, {{"dtype", "int8"}}),
                       {{tensor.quantization->scale[0]}, {0}}, DType::Int8);
   }

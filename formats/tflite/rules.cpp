@@ -16,6 +16,13 @@ using enum Form;
 
 Outputs pass_on(Node& node) { return node[0]; }
 
+// Here alone, the scale of an `int32` input counts.
+Outputs requantize(Node& node) {
+  const TensorDef& input = node.declared(0);
+  if (input.is_quantized() || !input.quantization) return node[0];
+  return dequantize(node[0], *input.quantization, input.dtype());
+}
+
 Outputs to_output_type(Node& node) {
   if (node.output().type.packed_bits > 0)
     throw Unsupported(text("a result of the type ", node.output().type.name));
@@ -140,7 +147,7 @@ constexpr Rule kArithmetic[] = {
     {"NOT_EQUAL", kReal, "not_equal"},
     {"POW", kReal, "pow"},
     {"PRELU", kReal, "prelu"},
-    {"QUANTIZE", kReal, "", 0, "", pass_on},
+    {"QUANTIZE", kReal, "", 0, "", requantize},
     {"REAL", kStored, "", 0, "", pass_on},
     {"REDUCE_ALL", kStored, "reduce_all", 27, kKeeps, reduce},
     {"REDUCE_ANY", kStored, "reduce_any", 27, kKeeps, reduce},

@@ -111,7 +111,7 @@ Tensor read_sparse(const TensorDef& tensor) {
 Tensor move_last_axis_first(const Tensor& source) {
   TensorType type = source.type;
   if (type.shape.empty()) return source;
-  std::ranges::rotate(type.shape, type.shape.end() - 1);
+  std::rotate(type.shape.begin(), type.shape.end() - 1, type.shape.end());
   Tensor moved = Tensor::allocate(type);
   const int width = type.dtype.bytes();
   const int64_t columns = type.shape[0];
