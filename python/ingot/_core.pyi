@@ -10,7 +10,9 @@ _Arrays: TypeAlias = list[NDArray[Any]]
 # Scales, zero points, their axis, minima and maxima.
 _Quantization: TypeAlias = tuple[list[float], list[int], int, list[float], list[float]]
 # A name, a shape, a type and a quantisation.
-_Declared: TypeAlias = tuple[str, tuple[int | str | None, ...] | None, np.dtype[Any], _Quantization | None]
+_Declared: TypeAlias = tuple[
+    str, tuple[int | str | None, ...] | None, np.dtype[Any], _Quantization | None
+]
 # A name, whether it is optional, and whether it repeats.
 _Input: TypeAlias = tuple[str, bool, bool]
 # A name, whether it is optional, and its default.

@@ -37,3 +37,13 @@ def test_the_coffee_is_an_espresso(cli: Cli, shared_models: Path) -> None:
     options = ["--bgr", "--mean", "0,0,0", "--std", "1,1,1"]
     labels = shared_models / "imagenet_labels.txt"
     assert cli.succeed("run", *files, *options, "--labels", labels).startswith("espresso\t")
+
+
+@pytest.mark.parametrize("kind", ["int8", "uint8"])
+def test_a_quantized_model_needs_only_labels(cli: Cli, shared_models: Path, kind: str) -> None:
+    files = [shared_models / f"mobilenet_v2_224_{kind}.tflite", shared_models / "coffee.png"]
+    report = cli.succeed("run", *files, "--labels", shared_models / "imagenet_labels.txt")
+    label, score = report.splitlines()[0].split("\t")
+    assert label == "espresso"
+    # The file's scores count 256ths.
+    assert float(score) == pytest.approx(cli.run(*files)[0].max() / 256, abs=1e-6)
