@@ -1,4 +1,7 @@
+#include <absl/functional/function_ref.h>
+
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "formats/tflite/rules.h"
@@ -111,27 +114,82 @@ Term resize(Node& node, const char* coordinates) {
                    {{"axes", {1, 2}}, {"coordinate_mode", coordinates}});
 }
 
-Outputs resize_bilinear(Node& node) {
-  enum : uint8_t { kAlignsCorners = 2, kHasHalfPixels };
-  if (node.options.flag(kAlignsCorners)) return resize(node, "align_corners");
-  return resize(node, node.options.flag(kHasHalfPixels) ? "half_pixel" : "asymmetric");
-}
-
-bool enlarges_by_powers_of_two(const Node& node) {
+// Whether the file fixes both extents before and after a resize, and each pair passes `test`.
+bool has_ratios(const Node& node, absl::FunctionRef<bool(int64_t from, int64_t to)> test) {
   const std::optional<Shape> sizes = node.known_integers(1);
-  const auto fits = [&](int axis) {
+  const auto passes = [&](int axis) {
     const int64_t from = node.declared(0).extent(axis);
     const int64_t to = (*sizes)[axis - 1];
-    return from > 0 && to % from == 0 && std::has_single_bit(static_cast<uint64_t>(to / from));
+    return from > 0 && to > 0 && test(from, to);
   };
-  return sizes && sizes->size() == 2 && fits(1) && fits(2);
+  return sizes && sizes->size() == 2 && passes(1) && passes(2);
+}
+
+// For signed integers, LiteRT counts positions in these parts of a pixel.
+constexpr int kPartBits = 10;
+constexpr int kParts = 1 << kPartBits;
+
+struct Tap {
+  Term indices;
+  Term weights;
+};
+
+std::array<Tap, 2> fixed_point_taps(Node& node, int axis, bool aligns_corners,
+                                    bool has_half_pixels) {
+  const Term from = cast(extent_of(node.stored(0), axis), DType::Int32);
+  const Term to = cast(between(node.stored(1), 0, axis - 1, axis), DType::Int32);
+  const double ends = aligns_corners ? -1 : 0;
+  const Term gaps = emit("clip", {to + ends}, {{"min", 1}});
+  const Term step = ((from + ends) * kParts + gaps / 2) / gaps;
+  Term position = count_to(to) * step;
+  if (has_half_pixels) position = position + step / 2 + -0.5 * kParts;
+  position = emit("clip", {position, number_like(from, 0), (from + -1) * kParts});
+  const Term lower = position / kParts;
+  const Term fraction =
+      reshape(position - lower * kParts, axis == 1 ? Shape{-1, 1, 1} : Shape{-1, 1});
+  return {{{lower, number_like(fraction, kParts) - fraction},
+           {(position + (kParts - 1)) / kParts, fraction}}};
+}
+
+Term resize_in_fixed_point(Node& node, bool aligns_corners, bool has_half_pixels) {
+  node.form = kStored;
+  const DType dtype = node.declared(0).dtype();
+  const DType wide = dtype == DType::Int8 ? DType::Int32 : DType::Int64;
+  const std::array<Tap, 2> rows = fixed_point_taps(node, 1, aligns_corners, has_half_pixels);
+  Terms corners;
+  for (const Tap& column : fixed_point_taps(node, 2, aligns_corners, has_half_pixels)) {
+    const Term columns = gather(node[0], column.indices, 2);
+    for (const Tap& row : rows)
+      corners.push_back(cast(gather(columns, row.indices, 1), wide) *
+                        cast(row.weights * column.weights, wide));
+  }
+  const Term sum = emit("add_n", corners) + 0.5 * kParts * kParts;
+  return cast(emit("right_shift", {sum, number_like(sum, 2 * kPartBits)}), dtype);
+}
+
+Outputs resize_bilinear(Node& node) {
+  const bool aligns_corners = node.options.flag(2);
+  const bool has_half_pixels = node.options.flag(3);
+  const auto is_exact = [ends = aligns_corners ? 1 : 0](int64_t from, int64_t to) {
+    return to > ends && (from - ends) * (kParts / 2) % (to - ends) == 0;
+  };
+  // Where the ratio is rounded, the pixels drift by many steps' worth.
+  const DType dtype = node.declared(0).dtype();
+  if ((dtype == DType::Int8 || dtype == DType::Int16) && !has_ratios(node, is_exact))
+    return resize_in_fixed_point(node, aligns_corners, has_half_pixels);
+  if (aligns_corners) return resize(node, "align_corners");
+  return resize(node, has_half_pixels ? "half_pixel" : "asymmetric");
+}
+
+bool is_power_of_two_larger(int64_t from, int64_t to) {
+  return to % from == 0 && std::has_single_bit(static_cast<uint64_t>(to / from));
 }
 
 // At other ratios, which way a tie goes depends on LiteRT's own sequence of float32 operations.
 Outputs resize_nearest(Node& node) {
   const bool aligns_corners = node.options.flag(0);
   const bool has_half_pixels = node.options.flag(1);
-  if (!aligns_corners && enlarges_by_powers_of_two(node))
+  if (!aligns_corners && has_ratios(node, is_power_of_two_larger))
     return resize(node, has_half_pixels ? "tf_half_pixel_for_nn" : "asymmetric");
   Term x = node[0];
   for (const int axis : {2, 1}) {

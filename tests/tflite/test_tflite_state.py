@@ -120,12 +120,18 @@ def test_integer_lstm(flavor: str) -> None:
     )
 
 
-# LiteRT's batch-major RNN forgets a backward input of its own, so that is compared time-major.
+# With the batch first, LiteRT's RNN forgets a backward input of its own, and its LSTM merges only
+# one sample rightly. So those are compared with time first.
 @pytest.mark.parametrize(
-    ("time_major", "extra"),
-    [(False, "none"), (True, "none"), (False, "weighted"), (True, "backward")],
+    ("time_major", "merges", "extra"),
+    [
+        (False, False, "none"),
+        (True, True, "none"),
+        (False, False, "weighted"),
+        (True, True, "weighted"),
+        (True, False, "backward"),
+    ],
 )
-@pytest.mark.parametrize("merges", [False, True])
 @pytest.mark.parametrize("kind", ["LSTM", "RNN"])
 def test_both_directions(kind: str, time_major: bool, merges: bool, extra: str) -> None:
     second = None if extra == "none" else sequence(time_major)

@@ -251,7 +251,7 @@ def windows() -> Iterator[Case]:
             "RESIZE_BILINEAR",
             [x(2, 6, 5, 3), size],
             options("ResizeBilinear", **flavor),
-            quantized="uint8",
+            quantized=ALL,
         )
         yield move(
             "RESIZE_NEAREST_NEIGHBOR",
@@ -259,12 +259,6 @@ def windows() -> Iterator[Case]:
             options("ResizeNearestNeighbor", **flavor),
             quantized="int8",
         )
-    yield move(
-        "RESIZE_BILINEAR",
-        [x(2, 6, 5, 3), [12, 20]],
-        options("ResizeBilinear", halfPixelCenters=True),
-        quantized="int8",
-    )
 
 
 def products() -> Iterator[Case]:
