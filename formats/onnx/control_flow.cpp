@@ -68,9 +68,9 @@ void list_declared_inputs(const GraphProto& graph, Program& body, const std::str
 void read_loop(NodeCall& call, SubgraphReader read_subgraph) {
   call.inputs.resize(std::max<size_t>(call.inputs.size(), 2), kAbsent);
   require_inputs(call, 2, 2);
-  // With neither a count nor a condition, only the body's condition can end the loop.
-  if (call.input(0) == kAbsent && call.input(1) == kAbsent)
-    call.inputs[1] = call.constant(scalar_tensor(1, DType::Bool));
+  // ONNX's text has a loop with no condition ignore its body's. But ONNX Runtime heeds that, and
+  // ONNX Script writes a `for` with a `break` in this way.
+  if (call.input(1) == kAbsent) call.inputs[1] = call.constant(scalar_tensor(1, DType::Bool));
   Statement loop = start(Statement::kLoop, call.inputs, call.outputs);
   loop.carried = static_cast<int>(call.inputs.size()) - 2;
   const size_t outputs = 1 + std::max<size_t>(call.outputs.size(), loop.carried);

@@ -164,9 +164,9 @@ INGOT_OP_TEST("formats/loop/while_with_growing_shapes") {
   limit->writeMap<float>()[0] = 100;
   expect(y[1], {6, 12, 24, 48});
   expect(growing_loop("", "c").load()(inputs)[1], {6, 12, 24, 48, 96, 192});
-  // Without a condition of its own, a counted loop ignores the body's.
-  limit->writeMap<float>()[0] = 0;
-  expect(growing_loop("n", "").load()(inputs)[1], {6, 12, 24, 48});
+  // Without a condition of its own, a loop still heeds the body's, as in ONNX Runtime.
+  limit->writeMap<float>()[0] = 10;
+  expect(growing_loop("n", "").load()(inputs)[1], {6, 12});
 }
 
 INGOT_OP_TEST("formats/loop/slices_by_its_trip_number") {

@@ -245,7 +245,7 @@ class Writer:
 
     def loop(self) -> list[tuple[str, str]]:
         carried, collected = self.some_kinds(), self.some_kinds(list(STACKED), 0)
-        form = self.random.choice(["for", "for with a condition", "while", "break"])
+        form = self.random.choice(["for", "while", "break"])
 
         def goes_on(inputs: list[str]) -> str:
             if form == "while":
@@ -255,7 +255,7 @@ class Writer:
 
         body = self.subgraph(["count", "flag", *carried], ["flag", *carried, *collected], goes_on)
         trips = '""' if form == "while" else self.pick("count")
-        condition = '""' if form == "for" else self.pick("flag")
+        condition = self.random.choice(['""', self.pick("flag")])
         inputs = [trips, condition, *map(self.pick, carried)]
         return self.results(
             f"Loop<body = {body}>", inputs, carried + [STACKED[k] for k in collected]
