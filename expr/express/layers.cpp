@@ -1,13 +1,12 @@
+#include "expr/express/layers.h"
+
 #include <array>
 
 #include "backend/tensor.h"
-#include "expr/express/arguments.h"
 
 namespace ingot {
 inline namespace express {
 namespace {
-
-int channel_axis(const Var& x) { return x->order() == NHWC ? -1 : 1; }
 
 // As {top, left, bottom, right}.
 Shape four_pads(std::string_view op, const Ints& pads) {
@@ -38,26 +37,8 @@ std::vector<int> picture_axes(const Var& x) {
   return x->order() == NHWC ? std::vector{1, 2} : std::vector{2, 3};
 }
 
-// The shape [outer, inner / groups, height, width] of the weights between two channel counts.
-Shape weight_shape(std::string_view op, int64_t outer, int64_t inner, int groups,
-                   const Ints& kernel) {
-  if (groups < 1 || inner % groups != 0) {
-    fail(op, ": ", inner, " channels do not divide into ", groups, " groups");
-  }
-  const Shape size = height_first(op, "the kernel", kernel);
-  return {outer, inner / groups, size[0], size[1]};
-}
-
-Var weight_constant(std::string_view op, const std::vector<float>& weight, const Shape& shape) {
-  if (std::ssize(weight) != element_count(shape)) {
-    fail(op, ": the weight has ", weight.size(), " values but its shape is ", to_string(shape));
-  }
-  return _Const(weight.data(), shape, NCHW);
-}
-
-Var activated(const Var& y, bool relu, bool relu6) {
-  if (relu6) return _Relu6(y);
-  return relu ? _Relu(y) : y;
+Var float_weight(std::string_view op, const std::vector<float>& weight, const Shape& shape) {
+  return weight_constant(op, weight.data(), weight.size() * sizeof(float), DType::Float32, shape);
 }
 
 Var pool(std::string_view op, const Var& x, const Ints& kernel, const Ints& stride,
@@ -101,6 +82,45 @@ Var resize_by(const Var& x, float x_scale, float y_scale, Attributes attributes)
 }
 
 }  // namespace
+
+Shape weight_shape(std::string_view op, int64_t outer, int64_t inner, int groups,
+                   const Ints& kernel) {
+  if (groups < 1 || inner % groups != 0) {
+    fail(op, ": ", inner, " channels do not divide into ", groups, " groups");
+  }
+  const Shape size = height_first(op, "the kernel", kernel);
+  return {outer, inner / groups, size[0], size[1]};
+}
+
+Var weight_constant(std::string_view op, const void* data, size_t bytes, DType dtype,
+                    const Shape& shape) {
+  if (std::cmp_not_equal(bytes, TensorType{dtype, shape}.bytes())) {
+    fail(op, ": the weight has ", bytes / dtype.bytes(), " values but its shape is ",
+         to_string(shape));
+  }
+  return _Const(data, shape, NCHW, dtype);
+}
+
+Var convolve(std::string_view op, std::vector<Var> inputs, Attributes attributes, int zero,
+             PaddingMode padding, const Ints& stride, const Ints& dilation, int groups,
+             const Ints& pads) {
+  const Var x = inputs[0];
+  Shape amounts = four_pads(op, pads);
+  if (padding == VALID && has_padding(amounts)) {
+    // In MNN, pads move VALID windows up and to the left, but never add any.
+    const Shape shift = {amounts[0], amounts[1], -amounts[0], -amounts[1]};
+    inputs[0] = call("pad", {x}, {{"axes", picture_axes(x)}, {"pads", shift}, {"value", zero}});
+    amounts = Shape(4);
+  }
+  for (Attribute& attribute : conv_window(op, x, padding, stride, dilation, groups, amounts))
+    attributes.push_back(std::move(attribute));
+  return call(op, inputs, attributes);
+}
+
+Var activated(const Var& y, bool relu, bool relu6) {
+  if (relu6) return _Relu6(y);
+  return relu ? _Relu(y) : y;
+}
 
 Var _MatMul(const Var& a, const Var& b, bool transpose_a, bool transpose_b) {
   return call("matmul", {a, b}, {{"transpose_a", transpose_a}, {"transpose_b", transpose_b}});
@@ -151,17 +171,10 @@ Var _Scale(const Var& x, int channels, const std::vector<float>& scales,
 
 Var _Conv(const Var& weight, const Var& bias, const Var& x, PaddingMode padding, const Ints& stride,
           const Ints& dilation, int groups, const Ints& pads) {
-  Shape amounts = four_pads("conv2d", pads);
-  Var input = x;
-  if (padding == VALID && has_padding(amounts)) {
-    // In MNN, pads move VALID windows up and to the left, but never add any.
-    const Shape shift = {amounts[0], amounts[1], -amounts[0], -amounts[1]};
-    input = call("pad", {x}, {{"axes", picture_axes(x)}, {"pads", shift}});
-    amounts = Shape(4);
-  }
-  Attributes attributes = conv_window("conv2d", x, padding, stride, dilation, groups, amounts);
+  Attributes attributes;
   if (weight && weight->order() == NHWC) attributes.emplace_back("weight_layout", "OHWI");
-  return call("conv2d", {input, weight, bias}, attributes);
+  return convolve("conv2d", {x, weight, bias}, attributes, 0, padding, stride, dilation, groups,
+                  pads);
 }
 
 Var _Conv(const std::vector<float>& weight, const std::vector<float>& bias, const Var& x,
@@ -169,7 +182,7 @@ Var _Conv(const std::vector<float>& weight, const std::vector<float>& bias, cons
           const Ints& dilation, int groups, const Ints& pads, bool relu, bool relu6) {
   const Shape& counts = checked_pair("conv2d", "channels", channels);
   const Shape shape = weight_shape("conv2d", counts[1], counts[0], groups, kernel);
-  return activated(_Conv(weight_constant("conv2d", weight, shape), float_list(bias), x, padding,
+  return activated(_Conv(float_weight("conv2d", weight, shape), float_list(bias), x, padding,
                          stride, dilation, groups, pads),
                    relu, relu6);
 }
@@ -194,7 +207,7 @@ Var _Deconv(const std::vector<float>& weight, const std::vector<float>& bias, co
             const Ints& dilation, int groups, const Ints& pads, bool relu, bool relu6) {
   const Shape& counts = checked_pair("conv_transpose", "channels", channels);
   const Shape shape = weight_shape("conv_transpose", counts[0], counts[1], groups, kernel);
-  return activated(_Deconv(weight_constant("conv_transpose", weight, shape), float_list(bias), x,
+  return activated(_Deconv(float_weight("conv_transpose", weight, shape), float_list(bias), x,
                            padding, stride, dilation, groups, pads),
                    relu, relu6);
 }

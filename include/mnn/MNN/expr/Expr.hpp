@@ -14,6 +14,7 @@
 
 #include "MNN/MNNDefine.h"
 #include "ingot/express.h"
+#include "ingot/express_int8.h"
 
 using halide_type_t = ingot::DType;
 
