@@ -13,6 +13,11 @@ from onnx import helper
 import ingot
 
 
+def declare(feeds: Mapping[str, Any]) -> list[onnx.ValueInfoProto]:
+    to_onnx = helper.np_dtype_to_tensor_dtype
+    return [helper.make_tensor_value_info(k, to_onnx(x.dtype), x.shape) for k, x in feeds.items()]
+
+
 class Graph:
     """A model under construction. An operand is a value's name, or an array for a constant."""
 
@@ -62,12 +67,10 @@ class Graph:
         return self.node("QuantizeLinear", x, *self.code(scale, shift))
 
     def model(self, *outputs: str) -> bytes:
-        inputs = [
-            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
-            for name, x in self.feeds.items()
-        ]
         declared = [onnx.ValueInfoProto(name=name) for name in outputs]
-        graph = helper.make_graph(self._nodes, "graph", inputs, declared, self._constants)
+        graph = helper.make_graph(
+            self._nodes, "graph", declare(self.feeds), declared, self._constants
+        )
         opsets = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
         return bytes(model.SerializeToString())
@@ -78,11 +81,15 @@ class Graph:
 
 
 def run_exactly(model: bytes | Path, feeds: Mapping[str, Any]) -> list[Any]:
-    """ONNX Runtime's outputs, with no optimisation and no saturating kernel."""
+    """ONNX Runtime's outputs, with no QDQ pattern fused and no saturating kernel.
+
+    What avoids those kernels is itself an optimisation, so they cannot all be off.
+    """
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.add_session_config_entry("session.disable_quant_qdq", "1")
     options.add_session_config_entry("session.x64quantprecision", "1")
     return list(onnxruntime.InferenceSession(model, options).run(None, feeds))
 
