@@ -4,13 +4,13 @@ import argparse
 import os
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks import suites
 from benchmarks.bridge import SIZES
-from benchmarks.engines import ENGINES, INGOT, Settings
+from benchmarks.engines import ENGINES, FLOAT_TWIN, INGOT, Settings
 from benchmarks.floor import Machine
 from benchmarks.formulas import FORMULAS
 from benchmarks.measure import Result, measure_first_result, measure_runs
@@ -18,8 +18,8 @@ from benchmarks.row import Row
 from benchmarks.table import print_table
 from benchmarks.worker import choose_processors, start_workers
 
-SUITES = ["expressions", "models", "first_result", "overhead"]
-PEERS = [name for name in ENGINES if name != INGOT]
+SUITES = ["expressions", "models", "quantized", "first_result", "overhead"]
+PEERS = [name for name in ENGINES if name not in (INGOT, FLOAT_TWIN)]
 FIRST_RESULT_ROUNDS = 3
 
 
@@ -32,7 +32,7 @@ def parse_arguments() -> argparse.Namespace:
             option, nargs="*", choices=choices, default=default, metavar="NAME", help=listed
         )
 
-    rows = [*FORMULAS, *suites.MODELS]
+    rows = [*FORMULAS, *suites.MODELS, *suites.QUANTIZED_MODELS]
     add_choice("--suites", SUITES, None)
     add_choice("--rows", rows, None)
     add_choice("--peers", PEERS, PEERS)
@@ -57,15 +57,17 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--rounds must be at least 1")
     if not (arguments.build / "benchmarks/libbridge.so").exists():
         parser.error(f"the benchmarks are not built in {arguments.build}; run make bench")
-    arguments.suites = arguments.suites or (SUITES[:2] if arguments.rows else SUITES)
+    arguments.suites = arguments.suites or (SUITES[:3] if arguments.rows else SUITES)
     arguments.rows = arguments.rows or rows
     arguments.build = arguments.build.resolve()
     arguments.cache = (arguments.cache or arguments.build / "benchmark-cache").resolve()
     return arguments
 
 
-def model_rows(arguments: argparse.Namespace) -> Iterator[Row]:
-    for name in suites.MODELS:
+def model_rows(
+    arguments: argparse.Namespace, names: Iterable[str] = suites.MODELS
+) -> Iterator[Row]:
+    for name in names:
         if name not in arguments.rows:
             continue
         try:
@@ -84,7 +86,9 @@ def run_suites(arguments: argparse.Namespace, processors: Sequence[int]) -> list
     results: list[Result] = []
 
     def run_suite(title: str, kind: str, rows: Iterator[Row], cold: bool = False) -> None:
-        names = [name for name in [INGOT, *arguments.peers] if kind in ENGINES[name].kinds]
+        names = [
+            name for name in [INGOT, FLOAT_TWIN, *arguments.peers] if kind in ENGINES[name].kinds
+        ]
         with start_workers(names, settings, processors) as workers:
 
             def measure(row: Row) -> Result:
@@ -97,7 +101,7 @@ def run_suites(arguments: argparse.Namespace, processors: Sequence[int]) -> list
             results.extend(print_table(f"{title}, {threads}", names, map(measure, rows)))
 
     for size in arguments.sizes if "expressions" in arguments.suites else []:
-        rows = (
+        rows: Iterator[Row] = (
             suites.expression_row(name, size, settings.build, settings.cache)
             for name in FORMULAS
             if name in arguments.rows
@@ -105,6 +109,9 @@ def run_suites(arguments: argparse.Namespace, processors: Sequence[int]) -> list
         run_suite(f"Expressions, {size} size", "expressions", rows)
     if "models" in arguments.suites:
         run_suite("Float models", "models", model_rows(arguments))
+    if "quantized" in arguments.suites:
+        rows = model_rows(arguments, suites.QUANTIZED_MODELS)
+        run_suite("Quantised models", "quantized", rows)
     if "first_result" in arguments.suites:
         run_suite("From file to first result", "models", model_rows(arguments), cold=True)
     return results
@@ -112,7 +119,7 @@ def run_suites(arguments: argparse.Namespace, processors: Sequence[int]) -> list
 
 def main() -> int:
     arguments = parse_arguments()
-    for folder in ["logs", "onnx"]:
+    for folder in ["logs", "onnx", "tflite"]:
         (arguments.cache / folder).mkdir(parents=True, exist_ok=True)
     packages = dict.fromkeys(ENGINES[name].package for name in arguments.peers)
     print("Peers:", ", ".join(f"{package} {version(package)}" for package in packages) or "none")

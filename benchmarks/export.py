@@ -42,7 +42,7 @@ def export_torchvision(name: str, path: Path) -> None:
 def export_expression(row: Row) -> None:
     module = torch.nn.Module()
     module.forward = torch_function(row)
-    _export(module, [torch.tensor(array) for array in row.inputs], row.onnx)
+    _export(module, [torch.tensor(array) for array in row.inputs], row.file)
 
 
 def _export(module: Any, examples: Sequence[Any], path: Path) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from benchmarks.engines import INGOT
+from benchmarks.engines import ENGINES, FLOAT_TWIN, INGOT
 from benchmarks.row import Row
 from benchmarks.worker import EngineError, Worker
 
@@ -24,7 +24,7 @@ class Result:
 
     @property
     def fastest_peer(self) -> float | None:
-        peers = self.times.keys() - self.faults.keys() - {INGOT}
+        peers = self.times.keys() - self.faults.keys() - {INGOT, FLOAT_TWIN}
         return min(map(self.median, peers), default=None)
 
     @property
@@ -49,6 +49,10 @@ class Result:
             self.times.pop(worker.name, None)
 
 
+def _able(workers: Sequence[Worker], row: Row) -> list[Worker]:
+    return [worker for worker in workers if ENGINES[worker.name].takes(row)]
+
+
 def _load_and_check(worker: Worker, row: Row, result: Result) -> float:
     worker.call("prepare", row)
     seconds = worker.call("first_result")
@@ -58,10 +62,21 @@ def _load_and_check(worker: Worker, row: Row, result: Result) -> float:
     return seconds
 
 
+def _fails(worker: Worker, probe: Row) -> bool:
+    """An engine that cannot run the probe is judged by the row's outputs alone."""
+    trial = Result(probe.name)
+    if ENGINES[worker.name].takes(probe):
+        with trial.noting_failure(worker):
+            _load_and_check(worker, probe, trial)
+    return bool(trial.times and trial.faults)
+
+
 def measure_runs(row: Row, workers: Sequence[Worker], rounds: int) -> Result:
     result = Result(row.name)
-    for worker in workers:
+    for worker in _able(workers, row):
         with result.noting_failure(worker):
+            if row.probe and _fails(worker, row.probe):
+                result.faults[worker.name] = "its 8-bit sums are not exact"
             _load_and_check(worker, row, result)
             if worker.name == INGOT:
                 result.plan = worker.call("describe")
@@ -75,7 +90,7 @@ def measure_runs(row: Row, workers: Sequence[Worker], rounds: int) -> Result:
 def measure_first_result(row: Row, workers: Sequence[Worker], rounds: int) -> Result:
     """Each sample has a new process, so that no engine finds the model in a cache of its own."""
     result = Result(row.name)
-    for worker in list(workers) * rounds:
+    for worker in _able(workers, row) * rounds:
         worker.close()
         with result.noting_failure(worker):
             seconds = _load_and_check(worker, row, result)

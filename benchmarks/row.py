@@ -17,8 +17,8 @@ class Row:
     name: str
     inputs: list[Array]
     expected: list[Array]
-    # The same work as ONNX with fixed shapes, which is what the peers load or convert.
-    onnx: Path
+    # The same work as ONNX or TFLite with fixed shapes, which is what the peers load or convert.
+    file: Path
     # None where the work depends on the data.
     multiply_adds: float | None
     weight_bytes: int
@@ -27,6 +27,11 @@ class Row:
     # An expression's size, and its operands that do not change between runs.
     size: str = ""
     constants: list[Array] = field(default_factory=list)
+    # Only for a quantised model: how far rounding moves each output, and its float network.
+    noise: list[float] | None = None
+    twin: "Row | None" = None
+    # Where the weights are `int8`, a product that an engine whose sums saturate gets wrong.
+    probe: "Row | None" = None
 
     @property
     def bytes(self) -> int:
@@ -46,8 +51,21 @@ def one_line(error: Exception) -> str:
     return " ".join(f"{type(error).__name__}: {error}".split())[:300]
 
 
-def mismatch(outputs: Sequence[Array], expected: Sequence[Array], slack: int = 0) -> str | None:
-    """Why the outputs are wrong, if they are. Integers may be off by `slack`."""
+def root_mean_square(got: Array, wanted: Array) -> float:
+    return float(np.sqrt(np.mean((got.ravel().astype(np.float64) - wanted.ravel()) ** 2)))
+
+
+def mismatch(
+    outputs: Sequence[Array],
+    expected: Sequence[Array],
+    slack: int = 0,
+    noise: Sequence[float] | None = None,
+) -> str | None:
+    """Why the outputs are wrong, if they are.
+
+    Integers may be off by `slack`. A quantised model's outputs are judged by their root mean square
+    error, which may be twice their `noise`, plus half a step.
+    """
     if len(outputs) != len(expected):
         return f"it gives {len(outputs)} outputs, not {len(expected)}"
     for index, (got, wanted) in enumerate(zip(outputs, expected, strict=True)):
@@ -59,6 +77,9 @@ def mismatch(outputs: Sequence[Array], expected: Sequence[Array], slack: int = 0
             precision = max(1e-4, float(np.finfo(wanted.dtype).eps))
             allowed = precision * float(np.abs(wanted).max()) + 1e-6
         error = np.abs(got.ravel().astype(np.float64) - wanted.ravel()).max()
+        if noise is not None:
+            step = np.ptp(wanted) / 255 if wanted.dtype.kind == "f" else 1
+            error, allowed = root_mean_square(got, wanted), 2 * noise[index] + step / 2
         # Written so that a NaN fails.
         if not error <= allowed:
             return f"output {index} is off by {error:.2g}, where {allowed:.2g} is allowed"

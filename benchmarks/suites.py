@@ -1,5 +1,6 @@
 """The rows of each suite, with the files and the expected outputs that they need."""
 
+import functools
 import hashlib
 import inspect
 import tempfile
@@ -10,9 +11,10 @@ import huggingface_hub
 import numpy as np
 import onnx
 import onnxruntime
+import PIL.Image
 import scipy.special
 
-from benchmarks import floor, formulas
+from benchmarks import floor, formulas, quantize, tflite
 from benchmarks.bridge import Job
 from benchmarks.row import Array, Row, declare_inputs
 
@@ -30,13 +32,25 @@ HUB_MODELS = {"minilm": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")}
 # With fixed shapes, ONNX Runtime rejects the branches that are not taken. So the peers load these
 # as they are, and their work is not counted.
 BRANCHING = {"silero_vad"}
+# Noise leaves these with outputs that are all alike, which would hide a fault.
+PHOTOGRAPHED = {
+    "deeplab_v3_mnv2_dm05_quant",
+    "mobilenet_v2_224_int8",
+    "mobilenet_v2_224_uint8",
+    "selfie_segmentation_fp16",
+}
 
 MakeInputs = Callable[[np.random.Generator], list[Array]]
+Run = Callable[[list[Array]], list[Array]]
 
 
 def _picture(shape: tuple[int, ...], low: float, high: float) -> MakeInputs:
     """Its values are in the range that the model was trained on."""
     return lambda random: [random.uniform(low, high, shape).astype(np.float32)]
+
+
+def _bytes(shape: tuple[int, ...], dtype: str) -> MakeInputs:
+    return lambda random: [random.integers(0, 256, shape).astype(dtype)]
 
 
 def _sentence(tokens: int) -> MakeInputs:
@@ -61,6 +75,23 @@ MODELS: dict[str, MakeInputs] = {
     "silero_vad": _sound,
     "minilm@16": _sentence(16),
     "minilm@128": _sentence(128),
+    "face_detection_short_fp16": _picture((1, 128, 128, 3), -1, 1),
+    "selfie_segmentation_fp16": _picture((1, 256, 256, 3), 0, 1),
+    "resnet8_cifar10_float": _picture((1, 32, 32, 3), 0, 255),
+    "mnist_lstm_float": _picture((1, 28, 28), 0, 1),
+}
+
+QDQ = "_qdq"
+CALIBRATION_SAMPLES = 4
+# Each has its inputs, and the row of `MODELS` that is the same network in floats.
+QUANTIZED_MODELS: dict[str, tuple[MakeInputs, str | None]] = {
+    **{name + QDQ: (MODELS[name], name) for name in TORCHVISION},
+    "shufflenet_v2_int8": (_picture((1, 3, 224, 224), -2, 2), "shufflenet_v2_x1_0"),
+    "mobilenet_v2_224_int8": (_bytes((1, 224, 224, 3), "uint8"), "mobilenet_v2"),
+    "mobilenet_v2_224_uint8": (_bytes((1, 224, 224, 3), "uint8"), "mobilenet_v2"),
+    "deeplab_v3_mnv2_dm05_quant": (_bytes((1, 513, 513, 3), "uint8"), None),
+    "person_detect_int8": (_bytes((1, 96, 96, 1), "int8"), None),
+    "kws_ds_cnn_int8": (_bytes((1, 49, 10, 1), "int8"), None),
 }
 
 onnxruntime.set_default_logger_severity(3)
@@ -92,27 +123,77 @@ def model_row(name: str, models: Path, cache: Path) -> Row:
     """Raises FileNotFoundError if the model is a published one that cannot be had."""
     stem = name.partition("@")[0]
     source = _find_model(stem, models, cache)
-    inputs = MODELS[name](np.random.default_rng(0))
-    session = onnxruntime.InferenceSession(source, _session_options())
-    feed = {value.name: array for value, array in zip(session.get_inputs(), inputs, strict=True)}
-    expected = session.run(None, feed)
-    if stem in BRANCHING:
-        return Row(name, inputs, expected, source, None, 0, source)
+    is_quantized = name in QUANTIZED_MODELS
+    make_inputs, twin = QUANTIZED_MODELS[name] if is_quantized else (MODELS[name], None)
+    inputs = make_inputs(np.random.default_rng(0))
+    if name in PHOTOGRAPHED:
+        inputs = [_photograph(models / "astronaut.png", like=inputs[0])]
+    kind = source.suffix[1:]
+    path = cache / kind / f"{stem}-{'x'.join(map(str, inputs[0].shape))}.{kind}"
+    if kind == "tflite":
+        if not path.exists():
+            tflite.write_portable_copy(source, path)
+        run: Run = functools.partial(tflite.run, path, is_quantized=is_quantized)
+        work = tflite.count_work(path, is_quantized)
+    else:
+        run, names = _onnx_runner(source, is_quantized)
+        if stem in BRANCHING:
+            return Row(name, inputs, run(inputs), source, None, 0, source)
+        if not path.exists():
+            _fix_shapes(source, dict(zip(names, inputs, strict=True)), path)
+        work = floor.count_work(_with_every_shape(path), is_quantized)
 
-    path = cache / "onnx" / f"{stem}-{'x'.join(map(str, inputs[0].shape))}.onnx"
+    row = Row(name, inputs, run(inputs), path, *work, source)
+    if is_quantized:
+        row.noise = quantize.rounding_noise(run, inputs, row.expected)
+        row.twin = model_row(twin, models, cache) if twin else None
+        if kind == "onnx" or tflite.has_signed_bytes(path):
+            row.probe = _probe_row(cache)
+    return row
+
+
+def _probe_row(cache: Path) -> Row:
+    inputs = _picture((1, 64, 8, 8), 0.5, 1)(np.random.default_rng(0))
+    path = cache / "onnx" / "probe.onnx"
     if not path.exists():
-        _fix_shapes(source, feed, path)
-    multiply_adds, weight_bytes = floor.count_work(_with_every_shape(path))
-    return Row(name, inputs, expected, path, multiply_adds, weight_bytes, source)
+        quantize.write_probe(path, inputs[0])
+    expected = _onnx_runner(path, is_quantized=True)[0](inputs)
+    return Row("probe", inputs, expected, path, None, 0, path, noise=[0])
+
+
+def _photograph(path: Path, like: Array) -> Array:
+    """With the shape, which has its channels last, the type and the range of `like`."""
+    pixels = np.asarray(PIL.Image.open(path).convert("RGB").resize(like.shape[2:0:-1]))
+    return np.interp(pixels[None], [0, 255], [like.min(), like.max()]).astype(like.dtype)
+
+
+def _onnx_runner(path: Path, is_quantized: bool) -> tuple[Run, list[str]]:
+    """What gives a model's expected outputs, and the names of its inputs."""
+    options = _session_options()
+    if is_quantized:
+        # What avoids its saturating kernels is itself an optimisation, so they cannot all be off.
+        options.add_session_config_entry("session.disable_quant_qdq", "1")
+        options.add_session_config_entry("session.x64quantprecision", "1")
+    session = onnxruntime.InferenceSession(path, options)
+    names = [value.name for value in session.get_inputs()]
+    return lambda inputs: session.run(None, dict(zip(names, inputs, strict=True))), names
 
 
 def _find_model(stem: str, models: Path, cache: Path) -> Path:
     if stem in HUB_MODELS:
         return Path(huggingface_hub.hf_hub_download(*HUB_MODELS[stem]))
-    if stem not in TORCHVISION:
-        return (models / f"{stem}.onnx").resolve(strict=True)
+    network = stem.removesuffix(QDQ)
+    if network not in TORCHVISION:
+        path = models / f"{stem}.tflite"
+        return (path if path.exists() else path.with_suffix(".onnx")).resolve(strict=True)
     path = cache / f"{stem}.onnx"
-    if not path.exists():
+    if path.exists():
+        return path
+    if stem != network:
+        random = np.random.default_rng(1)
+        samples = [MODELS[network](random) for _ in range(CALIBRATION_SAMPLES)]
+        quantize.write_qdq(_with_every_shape(_find_model(network, models, cache)), samples, path)
+    else:
         from benchmarks import export
 
         export.export_torchvision(stem, path)

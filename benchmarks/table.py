@@ -5,7 +5,7 @@ import math
 import statistics
 from collections.abc import Iterable, Sequence
 
-from benchmarks.engines import ENGINES, INGOT
+from benchmarks.engines import ENGINES, FLOAT_TWIN, INGOT
 from benchmarks.measure import Result
 
 
@@ -13,7 +13,7 @@ def print_table(
     title: str, engines: Sequence[str], results: Iterable[Result], times_only: bool = False
 ) -> list[Result]:
     header = ["Row", *(ENGINES[name].title for name in engines), "Floor", "Ratio", "Plan"]
-    widths = [28 if times_only else 19, *(max(8, len(text)) for text in header[1:-1]), 24]
+    widths = [28 if times_only else 27, *(max(8, len(text)) for text in header[1:-1]), 24]
     shown = [not (times_only and text in ("Floor", "Plan")) for text in header]
 
     def print_line(cells: Sequence[str]) -> None:
@@ -59,6 +59,9 @@ def _print_summary(results: Sequence[Result]) -> None:
         )
     if shares := [result.goal_over_time for result in results if result.goal_over_time]:
         print(f"Goal over time, with none counted above 1.5: {mean(shares, 1.5)}.")
+    twins = [result for result in results if {INGOT, FLOAT_TWIN} <= result.times.keys()]
+    if gains := [result.median(FLOAT_TWIN) / result.median(INGOT) for result in twins]:
+        print(f"Speed over the float twin: {mean(gains, math.inf)}, at least {min(gains):.2f}.")
     if any(result.faults for result in results):
         print()
     for result in results:

@@ -36,8 +36,8 @@ class Session:
         self._warm_up = WARM_UP_SECONDS if settings.threads == 1 else SPREADING_SECONDS
 
     def prepare(self, row: Row) -> None:
-        self._row = row
-        self._file = self._engine.convert(row)
+        self._row = self._engine.choose(row)
+        self._file = self._engine.convert(self._row)
 
     def first_result(self) -> float:
         start = time.perf_counter()
@@ -49,7 +49,7 @@ class Session:
         # A second run shows up an engine that spoils its inputs.
         self._runner.restore()
         self._runner.run()
-        return mismatch(self._runner.outputs(), self._row.expected)
+        return mismatch(self._runner.outputs(), self._row.expected, noise=self._row.noise)
 
     def describe(self) -> str:
         return self._runner.describe()

@@ -30,9 +30,13 @@ class Engine(abc.ABC):
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
 
+    def choose(self, row: Row) -> Row:
+        """What this engine runs in the row's line of the table."""
+        return row
+
     def convert(self, row: Row) -> Path:
         """Does any offline conversion, and returns the file that `load` is to be given."""
-        return row.onnx
+        return row.file
 
     @abc.abstractmethod
     def load(self, row: Row, file: Path) -> Runner: ...
@@ -40,7 +44,7 @@ class Engine(abc.ABC):
     def cached(self, row: Row, suffix: str) -> Path:
         folder = self.settings.cache / type(self).__name__.lower()
         folder.mkdir(exist_ok=True)
-        return folder / (row.onnx.stem + suffix)
+        return folder / (row.file.stem + suffix)
 
 
 @dataclass(frozen=True)
@@ -48,17 +52,29 @@ class Entry:
     title: str
     package: str
     implementation: str
-    kinds: tuple[str, ...] = ("expressions", "models")
+    kinds: tuple[str, ...] = ("expressions", "models", "quantized")
+    formats: tuple[str, ...] = (".onnx", ".tflite")
+    needs_twin: bool = False
+
+    def takes(self, row: Row) -> bool:
+        return row.file.suffix in self.formats and (row.twin is not None or not self.needs_twin)
 
 
 INGOT = "ingot"
+FLOAT_TWIN = "float_twin"
 ENGINES = {
     INGOT: Entry("Ingot", "", "ingot:Ingot"),
+    FLOAT_TWIN: Entry("Float twin", "", "ingot:FloatTwin", ("quantized",), needs_twin=True),
     "mnn": Entry("MNN", "MNN", "mnn:Mnn"),
-    "onnxruntime": Entry("ONNX Runtime", "onnxruntime", "onnxruntime:OnnxRuntime"),
+    "onnxruntime": Entry(
+        "ONNX Runtime", "onnxruntime", "onnxruntime:OnnxRuntime", formats=(".onnx",)
+    ),
+    "onnxruntime_default": Entry(
+        "ORT, default", "onnxruntime", "onnxruntime:Default", ("quantized",), (".onnx",)
+    ),
     "openvino": Entry("OpenVINO", "openvino", "openvino:OpenVino"),
-    "litert": Entry("LiteRT", "ai-edge-litert", "litert:LiteRt", ("models",)),
-    "ncnn": Entry("ncnn", "ncnn", "ncnn:Ncnn", ("models",)),
+    "litert": Entry("LiteRT", "ai-edge-litert", "litert:LiteRt", ("models", "quantized")),
+    "ncnn": Entry("ncnn", "ncnn", "ncnn:Ncnn", ("models",), (".onnx",)),
     "xla": Entry("XLA", "jax", "xla:Xla", ("expressions",)),
     "torch": Entry("PyTorch", "torch", "pytorch:Eager", ("expressions",)),
     "torch_compile": Entry("torch.compile", "torch", "pytorch:Compiled", ("expressions",)),

@@ -12,7 +12,7 @@ class Ingot(Engine):
         Job(settings.build, settings.threads)
 
     def convert(self, row: Row) -> Path:
-        return row.source or row.onnx
+        return row.source or row.file
 
     def load(self, row: Row, file: Path) -> Runner:
         job = Job(self.settings.build, self.settings.threads)
@@ -26,3 +26,8 @@ class Ingot(Engine):
             return f"{kernels} kernel{'s' * (kernels != 1)}, {arena_bytes:,} B"
 
         return Runner(job.run, lambda: job.tensors("outputs"), describe)
+
+
+class FloatTwin(Ingot):
+    def choose(self, row: Row) -> Row:
+        return row.twin or row

@@ -9,7 +9,9 @@ from benchmarks.row import Row
 
 class LiteRt(Engine):
     def convert(self, row: Row) -> Path:
-        weights = (row.source or row.onnx).with_suffix(".weights")
+        if row.file.suffix == ".tflite":
+            return row.file
+        weights = (row.source or row.file).with_suffix(".weights")
         if not weights.exists():
             raise NotImplementedError("its converter does not read ONNX")
         path = self.cached(row, ".tflite")
@@ -27,4 +29,8 @@ class LiteRt(Engine):
         for details, array in zip(interpreter.get_input_details(), row.inputs, strict=True):
             interpreter.set_tensor(details["index"], array)
         outputs = [details["index"] for details in interpreter.get_output_details()]
-        return Runner(interpreter.invoke, lambda: list(map(interpreter.get_tensor, outputs)))
+        return Runner(
+            interpreter.invoke,
+            lambda: list(map(interpreter.get_tensor, outputs)),
+            restore=interpreter.reset_all_variables,
+        )

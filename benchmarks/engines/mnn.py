@@ -8,6 +8,7 @@ import MNN
 import numpy as np
 import onnx
 
+from benchmarks import tflite
 from benchmarks.engines import Engine, Runner
 from benchmarks.row import Array, Row
 
@@ -17,12 +18,16 @@ CONVERTER = "import sys, _tools; _tools.mnnconvert(sys.argv)"
 
 class Mnn(Engine):
     def convert(self, row: Row) -> Path:
-        graph = onnx.load(row.onnx).graph
-        self._inputs = [value.name for value in graph.input]
-        self._outputs = [value.name for value in graph.output]
+        kind = row.file.suffix[1:].upper()
+        if kind == "TFLITE":
+            self._inputs, self._outputs = tflite.tensor_names(row.file)
+        else:
+            graph = onnx.load(row.file).graph
+            self._inputs = [value.name for value in graph.input]
+            self._outputs = [value.name for value in graph.output]
         path = self.cached(row, ".mnn")
         if not path.exists():
-            options = ["-f", "ONNX", "--modelFile", str(row.onnx), "--MNNModel", str(path)]
+            options = ["-f", kind, "--modelFile", str(row.file), "--MNNModel", str(path)]
             subprocess.run([sys.executable, "-c", CONVERTER, *options], cwd=path.parent, check=True)
         return path
 
@@ -43,7 +48,7 @@ class Mnn(Engine):
 
 
 def _view(tensor: Any) -> Array:
-    """The tensor's own memory. The converter keeps inputs and outputs in ONNX's layout."""
+    """The tensor's own memory. The converter keeps inputs and outputs in the file's layout."""
     if tensor.getDataType() is not None:
         return tensor.getNumpyData()
     # The Python package has no name for int8, and gives only an address.

@@ -17,7 +17,7 @@ class Ncnn(Engine):
             # It writes several more files beside its input, so the input is a link in this folder.
             link = path.with_name("model.onnx")
             link.unlink(missing_ok=True)
-            link.symlink_to(row.onnx)
+            link.symlink_to(row.file)
             options = ["fp16=0", f"ncnnparam={path}", f"ncnnbin={path.with_suffix('.bin')}"]
             subprocess.run([pnnx.EXEC_PATH, link.name, *options], cwd=path.parent, check=True)
         return path

@@ -7,9 +7,13 @@ from benchmarks.row import Row
 
 
 class OnnxRuntime(Engine):
+    # Without VNNI, its default 8-bit kernels saturate.
+    is_exact = True
+
     def load(self, row: Row, file: Path) -> Runner:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = self.settings.threads
+        options.add_session_config_entry("session.x64quantprecision", str(int(self.is_exact)))
         session = onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
 
         # Bound buffers, from its own aligned allocator, spare it every copy and allocation.
@@ -22,3 +26,7 @@ class OnnxRuntime(Engine):
         for declared, array in zip(session.get_outputs(), row.expected, strict=True):
             binding.bind_ortvalue_output(declared.name, allocate(array.shape, array.dtype.type))
         return Runner(lambda: session.run_with_iobinding(binding), binding.copy_outputs_to_cpu)
+
+
+class Default(OnnxRuntime):
+    is_exact = False

@@ -18,14 +18,22 @@ import onnxruntime
 import ingot
 from benchmarks.engines import INGOT
 from benchmarks.measure import Result
-from benchmarks.operators import elementwise, extensions, movement, products, reductions, windows
+from benchmarks.operators import (
+    elementwise,
+    extensions,
+    movement,
+    products,
+    quantized,
+    reductions,
+    windows,
+)
 from benchmarks.operators.case import Case, floats
 from benchmarks.row import Array, mismatch, one_line
 from benchmarks.table import print_table
 
 PEER = "onnxruntime"
 MANUAL = Path(__file__).parents[2] / "docs" / "ops.md"
-PARTS = [elementwise, movement, reductions, products, windows, extensions]
+PARTS = [elementwise, movement, reductions, products, windows, extensions, quantized]
 # The first row does no work, and so times what a call from Python costs.
 CASES = [Case("Relu/call_overhead", floats(1)), *(case for part in PARTS for case in part.CASES)]
 # A sample is as many runs as fill this time, so that reading the clock costs next to nothing.
@@ -102,8 +110,9 @@ def measure(case: Case, arguments: argparse.Namespace) -> Result:
     if INGOT not in runs:
         return result
 
-    expected: Any = outputs.get(PEER) or onnx.reference.ReferenceEvaluator(model).run(None, inputs)
-    if fault := mismatch(runs[INGOT](), expected, case.slack):
+    expected: Any = case.formula(*inputs.values()) if case.formula else outputs.get(PEER)
+    expected = expected or onnx.reference.ReferenceEvaluator(model).run(None, inputs)
+    if fault := mismatch(runs[INGOT](), expected, case.slack, case.noise):
         result.faults[INGOT] = fault
     clock = time.process_time if arguments.busy else time.perf_counter
     samples: dict[str, list[float]] = {engine: [] for engine in runs}

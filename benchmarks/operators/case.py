@@ -56,7 +56,8 @@ class Case:
     """`name` is the op's type, after any domain, and then perhaps a slash and a remark.
 
     An operand of None is absent. Subgraphs read the `outer` ones as `outer0` and so on.
-    Integer results may be off by `slack`.
+    Integer results may be off by `slack`, and any by `noise`, as `mismatch` takes them. `formula`
+    gives the outputs from the inputs, where neither peer has the op.
     """
 
     def __init__(
@@ -67,12 +68,16 @@ class Case:
         outputs: int = 1,
         outer: Sequence[Operand] = (),
         slack: int = 0,
+        noise: Sequence[float] | None = None,
+        formula: Callable[..., list[Array]] | None = None,
         **attributes: Any,
     ) -> None:
         self.name = name
         self.op_type = name.partition("/")[0]
         self.opset = opset
         self.slack = slack
+        self.noise = noise
+        self.formula = formula
         self._operands = operands
         self._outer = outer
         self._outputs = [f"out{index}" for index in range(outputs)]
