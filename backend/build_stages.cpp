@@ -46,6 +46,20 @@ std::vector<bool> find_cheap(const Graph& graph, const std::vector<bool>& given)
   return cheap;
 }
 
+// The maps that follow a product point by point.
+std::vector<bool> find_epilogues(const Graph& graph) {
+  std::vector<bool> follows(graph.size());
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const auto leads = [&](NodeId operand) {
+      const NodeId base = behind_views(graph, operand);
+      return (follows[base] || graph[base].is_product()) &&
+             graph[base].type.size() == graph[id].type.size();
+    };
+    follows[id] = graph[id].prim == Prim::Map && std::ranges::any_of(graph[id].operands, leads);
+  }
+  return follows;
+}
+
 // The nodes that must be in memory, as far as the graph's structure shows: those that a kernel
 // cannot compute in passing, and those that several loops would each compute.
 std::vector<bool> find_stored(const Graph& graph, const std::vector<bool>& given,
@@ -55,6 +69,7 @@ std::vector<bool> find_stored(const Graph& graph, const std::vector<bool>& given
   std::vector<bool> stored = given;
   std::vector<NodeId> owner(graph.size(), kNone);
   std::vector<int> members(graph.size());
+  const std::vector<bool> follows_product = find_epilogues(graph);
   for (const NodeId output : graph.outputs) {
     stored[output] = true;
     owner[output] = kSeveral;
@@ -65,6 +80,11 @@ std::vector<bool> find_stored(const Graph& graph, const std::vector<bool>& given
     const bool is_routine = node.prim == Prim::Routine;
     if (node.is_product() || node.prim == Prim::Reduce || is_routine || node.prim == Prim::Result)
       stored[id] = true;
+    // A product's epilogue is the quickest place to requantise, and bytes the least to store.
+    if (node.fn == Fn::Cast && node.type.dtype.is_integer() && node.type.dtype.bytes() == 1 &&
+        follows_product[id] && owner[id] >= 0 && graph[owner[id]].prim == Prim::Reduce) {
+      stored[id] = true;
+    }
     if (!stored[id] && node.prim != Prim::View) {
       // Even unfused, the terms of a product that was spelt out are too many to store.
       const bool is_term = owner[id] >= 0 && node.fn == Fn::Mul &&

@@ -41,6 +41,7 @@ Shape distances_of(const Stage& stage) {
     if (load.kind != Instruction::Load) continue;
     Strided reach = load.access.positions;
     for (const Index& index : load.indices) {
+      if (index.access.positions.footprint() > best.footprint()) best = index.access.positions;
       for (int axis = 0; axis < reach.rank(); ++axis) {
         if (index.access.positions.strides[axis] != 0) reach.strides[axis] += index.stride;
       }

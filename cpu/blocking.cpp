@@ -42,6 +42,8 @@ std::vector<Traffic> traffic_of(const Stage& stage) {
         if (index.access.positions.strides[axis] != 0) traffic.indexed[axis] = true;
       }
     }
+    for (const Shape& strides : traffic.index_strides)
+      list.push_back({strides, false, std::vector<bool>(stage.domain.size())});
     list.push_back(std::move(traffic));
   }
   for (const Sink& sink : stage.sinks) {

@@ -86,26 +86,31 @@ void ProductInput::reserve(int64_t rows, ScratchLayout& scratch) {
   // The last word of a run may reach past it.
   patch_ = scratch.add(element_count({rows_under(rows), row_pitch_, terms_.element.bytes()}) +
                        int64_t{sizeof(float)});
-  unconverted_ = scratch.add(row_pitch_ * int64_t{sizeof(uint16_t)});
+  unconverted_ = scratch.add((is_matrix_like() ? rows_under(rows) : 1) * row_pitch_ *
+                             int64_t{sizeof(uint16_t)});
 }
 
 int64_t ProductInput::channel_offset(int64_t channel) const {
   return is_copied_ ? channel * channel_pitch_ : channels_.at(channel);
 }
 
-void ProductInput::copy_row(const std::byte* from, std::byte* to) const {
+void ProductInput::copy_pixels(const std::byte* from, int64_t step, int64_t pixels,
+                               std::byte* to) const {
   const int bytes = dtype_.bytes();
-  const int64_t left = is_padded_ ? pad.x : 0;
-  const int64_t pixels = std::min(extent_.x, copied_width_ - left);
   const int64_t run = channels_.shape.back();
-  if (is_padded_) std::memset(to, zero_point_, row_pitch_ * bytes);
   for (int64_t channel = 0; channel < channel_count_ && pixels > 0; channel += run) {
-    table_->copy({const_cast<std::byte*>(from) + channels_.at(channel) * bytes, steps_.x,
+    table_->copy({const_cast<std::byte*>(from) + channels_.at(channel) * bytes, step,
                   channels_.strides.back()},
-                 {to + (left * pixel_pitch_ + channel * channel_pitch_) * bytes, pixel_pitch_,
-                  channel_pitch_},
-                 pixels, run, bytes);
+                 {to + channel * channel_pitch_ * bytes, pixel_pitch_, channel_pitch_}, pixels, run,
+                 bytes);
   }
+}
+
+void ProductInput::copy_row(const std::byte* from, std::byte* to) const {
+  const int64_t left = is_padded_ ? pad.x : 0;
+  if (is_padded_) std::memset(to, zero_point_, row_pitch_ * dtype_.bytes());
+  copy_pixels(from, steps_.x, std::min(extent_.x, copied_width_ - left),
+              to + left * pixel_pitch_ * dtype_.bytes());
 }
 
 void ProductInput::convert(const std::byte* from, std::byte* to, int64_t count) const {
@@ -148,11 +153,18 @@ Picture ProductInput::fetch(std::byte* const* addresses, std::byte* scratch, int
   picture.channels = std::max<int64_t>(channel_count_, table_->lanes);
   const int64_t rows = rows_under(end - first);
   const int64_t row_bytes = row_pitch_ * terms_.element.bytes();
-  const bool is_one_run = dtype_ != terms_.element && rows_are_dense_ && !is_padded_ &&
-                          steps_.y == row_pitch_ && picture.first_row >= 0 &&
-                          picture.first_row + rows <= extent_.y;
-  if (is_one_run) convert(source + picture.first_row * steps_.y * bytes, patch, rows * row_pitch_);
-  for (int64_t row = 0; row < rows && !is_one_run; ++row, patch += row_bytes) {
+  if (is_matrix_like()) {
+    // Its rows are single pixels, so they go all at once.
+    const std::byte* from = source + picture.first_row * steps_.y * bytes;
+    const bool converts = dtype_ != terms_.element;
+    if (!converts || !rows_are_dense_ || steps_.y != row_pitch_) {
+      std::byte* dense = converts ? scratch + unconverted_ : patch;
+      copy_pixels(std::exchange(from, dense), steps_.y, rows, dense);
+    }
+    if (converts) convert(from, patch, rows * row_pitch_);
+    return picture;
+  }
+  for (int64_t row = 0; row < rows; ++row, patch += row_bytes) {
     const int64_t y = picture.first_row + row;
     if (y < 0 || y >= extent_.y) {
       std::memset(patch, terms_.padding, row_bytes);

@@ -46,6 +46,10 @@ class ProductInput {
   int64_t rows_under(int64_t rows) const {
     return (rows - 1) * stride.y + (size.y - 1) * dilation.y + 1;
   }
+  bool is_matrix_like() const {
+    return extent_.x == 1 && !is_padded_ && pad.y == 0 && rows_under(output.y) <= extent_.y;
+  }
+  void copy_pixels(const std::byte* from, int64_t step, int64_t pixels, std::byte* to) const;
   void copy_row(const std::byte* from, std::byte* to) const;
   void convert(const std::byte* from, std::byte* to, int64_t count) const;
   void convert_row(const std::byte* from, std::byte* work, std::byte* to) const;

@@ -9,33 +9,48 @@ template <typename T>
 struct IntegerTerms {
   using Element = T;
   using Lanes = Ints;
+  // x86's own integer vectors have 64-bit lanes, and GCC would copy each sum to change its type.
+  using Sum [[gnu::vector_size(sizeof(Ints))]] = int32_t;
   static constexpr bool kAreQuads = sizeof(T) == 1;
 
   static constexpr int tile_rows(int vectors) { return kIntegerTileRows[vectors]; }
   static constexpr int fewer_rows(int rows) { return rows / 2; }
 
   template <int kRows, int kVectors>
-  INGOT_INLINE static int start(Ints (&tile)[kRows][kVectors], const PanelProduct& product,
+  INGOT_INLINE static int start(Sum (&tile)[kRows][kVectors], const PanelProduct& product,
                                 auto column_of) {
     unroll<kVectors>([&](int v) INGOT_INLINE_LAMBDA {
       Ints start = integer_bias(product.output, column_of(v));
       if constexpr (kAreQuads)
         start = add_wrapping(start, bits_as<Ints>(load(product.weights + v * kLanes)));
-      unroll<kRows>([&](int m) INGOT_INLINE_LAMBDA { tile[m][v] = start; });
+      unroll<kRows>([&](int m)
+                        INGOT_INLINE_LAMBDA { tile[m][v] = reinterpret_cast<Sum>(start.data); });
     });
     return kAreQuads ? 1 : 0;
   }
 
-  INGOT_INLINE static Ints accumulate(Ints sum, Ints input, Ints weights) {
+  INGOT_INLINE static Ints as_ints(Sum sum) { return reinterpret_cast<Ints::register_type>(sum); }
+  INGOT_INLINE static Sum accumulate(Sum sum, Ints input, Ints weights) {
+    return reinterpret_cast<Sum>(add_products(as_ints(sum), input, weights).data);
+  }
+  INGOT_INLINE static Ints add_products(Ints sum, Ints input, Ints weights) {
 #if defined(INGOT_DOT)
-    if constexpr (kAreQuads) return add_quad_products(sum, input, weights);
-#endif
+    return kAreQuads ? add_quad_products(sum, input, weights)
+                     : add_pair_products(sum, input, weights);
+#else
     return add_pair_products(sum, input, weights);
+#endif
   }
 
   template <int kRows, int kVectors>
-  INGOT_INLINE static void finish(Ints (&tile)[kRows][kVectors], const Output& output,
+  INGOT_INLINE static void finish(const Sum (&sums)[kRows][kVectors], const Output& output,
                                   int64_t first, auto column_of) {
+    // Going through memory keeps what follows from taking registers from the loop before.
+    Ints tile[kRows][kVectors];
+    unroll<kRows * kVectors>([&](int i) INGOT_INLINE_LAMBDA {
+      tile[i / kVectors][i % kVectors] = as_ints(sums[i / kVectors][i % kVectors]);
+    });
+    asm("" : : "r"(tile) : "memory");
     if (output.bytes != nullptr) return requantize_tile(tile, output, first, kRows, column_of);
     unroll<kRows * kVectors>([&](int i) INGOT_INLINE_LAMBDA {
       bits_as<Floats>(tile[i / kVectors][i % kVectors])

@@ -6,6 +6,7 @@ namespace {
 struct FloatTerms {
   using Element = float;
   using Lanes = Floats;
+  using Sum = Floats;
 
   static constexpr int tile_rows(int vectors) { return kTileRows[vectors]; }
   static constexpr int fewer_rows(int rows) { return rows - 1; }

@@ -2,9 +2,9 @@
 
 #include "cpu/kernels/simd.h"
 
-// The register tile of a product. `Terms` says what is multiplied: it has the types `Element`, of
-// the input, and `Lanes`, of the sums, and the functions `start`, `accumulate` and `finish`. A step
-// of the depth takes 32 bits from each row and from each column.
+// The register tile of a product. `Terms` says what is multiplied: it has the types `Element`,
+// `Lanes` and `Sum`, and the functions `start`, `accumulate` and `finish`. A step of the depth
+// takes 32 bits from each row and from each column.
 namespace ingot::cpu::INGOT_ISA {
 
 // Computes rows from `first` on, `kRows` at a time, and hands the rest to a shorter tile. Each step
@@ -28,7 +28,7 @@ template <typename Terms, int kRows, int kVectors, bool kIndexed>
   };
   for (int64_t count = 0; count < tiles; ++count, first += kRows) {
     const Element* rows[kRows];
-    Lanes tile[kRows][kVectors];
+    typename Terms::Sum tile[kRows][kVectors];
     unroll<kRows>([&](int m) INGOT_INLINE_LAMBDA {
       rows[m] = static_cast<const Element*>(product.input) + product.row_offsets[first + m];
     });
