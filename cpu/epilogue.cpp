@@ -23,7 +23,7 @@ Epilogue::Epilogue(const Stage& stage, const Target& target, int64_t run, Scratc
   // Kernels load and store whole vectors, which a row narrower than one has no room for.
   if (run >= lanes_) {
     const bool sums_integers =
-        !stage.product.value().input_dtype.is_float() && stage.product->fn == Fn::Add;
+        !stage.product.value().input_dtype.is_float() && stage.product->fn != Fn::Max;
     if (sums_integers) value = absorb_requantizing(stage, value);
     if (!requantize_ && product->dtype == DType::Float32) value = absorb_finish(stage, value);
     const DType dtype = rest.code[value].dtype;

@@ -28,6 +28,7 @@ ArrayFunction widened(Fn fn, DType::Kind operand, DType::Kind result) {
     };
     if (fn != Fn::Cast) {
       if (operand == DType::Float64) return typed_function<double>(fn);
+      if (operand == DType::Int32) return integer_function<int32_t>(fn);
       return operand == DType::Int64 ? typed_function<int64_t>(fn) : nullptr;
     }
     if (casts(DType::Float64, DType::Float32)) return cast_function<double, float>();

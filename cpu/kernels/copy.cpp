@@ -145,6 +145,7 @@ template <typename From, typename To>
 void centre_as(const From* __restrict from, int zero_point, To* __restrict to, int64_t count) {
   int64_t index = 0;
   if constexpr (std::is_same_v<To, float>) {
+#pragma GCC unroll 4
     for (; index + kLanes <= count; index += kLanes) {
       xsimd::to_float(load_extended(from + index) - Ints(zero_point)).store_unaligned(to + index);
     }

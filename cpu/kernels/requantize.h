@@ -10,57 +10,70 @@ INGOT_INLINE Ints add_wrapping(Ints a, Ints b) {
   return bits_as<Ints>(bits_as<Words>(a) + bits_as<Words>(b));
 }
 
+/// Bounds scaled sums. Adding 1.5 * 2^23 then rounds to even, and leaves that in the low bits.
+INGOT_INLINE Ints requantize(Floats scaled, const Requantize& steps) {
+  const Floats rounded = clamp(scaled, Floats(steps.low), Floats(steps.high)) + Floats(0x1.8p23F);
+  return add_wrapping(bits_as<Ints>(rounded), Ints(steps.zero_point - 0x4b400000));
+}
+
+// An infinite scale makes a NaN of a sum of zero, and a cast makes 0 of that.
+[[gnu::cold, gnu::noinline]] inline void requantize_with_care(Ints sums, Floats scale,
+                                                              const Requantize& steps,
+                                                              std::byte* to) {
+  const Floats scaled = xsimd::to_float(sums) * scale;
+  int32_t lanes[kLanes];
+  bits_as<Ints>(
+      xsimd::select(scaled == scaled, bits_as<Floats>(requantize(scaled, steps)), Floats(0.0F)))
+      .store_unaligned(lanes);
+  for (int lane = 0; lane < kLanes; ++lane) to[lane] = static_cast<std::byte>(lanes[lane]);
+}
+
 /// Takes a tile of sums, which hold their bias already, to bytes in memory. The other arguments are
 /// as for `finish_tile`.
 template <int kRows, int kVectors, typename ColumnOf>
-INGOT_INLINE void requantize_tile(Ints (&tile)[kRows][kVectors], const Output& output,
+INGOT_INLINE void requantize_tile(const Ints (&tile)[kRows][kVectors], const Output& output,
                                   int64_t first_row, int64_t rows, ColumnOf column_of) {
-  // Adding this rounds a small float to a whole number, ties to even, and leaves that in its low
-  // bits.
-  constexpr float kRounder = 0x1.8p23F;
-  constexpr int32_t kRounderBits = 0x4b400000;
-  const Requantize& steps = output.requantize;
-  unroll<kVectors>([&](int v) INGOT_INLINE_LAMBDA {
-    const Floats scale = load(steps.scale + column_of(v));
-    const auto scale_column = [&](auto mend) INGOT_INLINE_LAMBDA {
-      unroll<kRows>([&](int m) INGOT_INLINE_LAMBDA {
-        const Floats real = xsimd::to_float(tile[m][v]) * scale;
-        const Floats bounded = mend(clamp(real, Floats(steps.low), Floats(steps.high)));
-        tile[m][v] = add_wrapping(bits_as<Ints>(bounded + Floats(kRounder)),
-                                  Ints(steps.zero_point - kRounderBits));
-      });
-    };
-    if (xsimd::all(xsimd::abs(scale) < Floats(kInfinity))) [[likely]] {
-      scale_column([](Floats x) INGOT_INLINE_LAMBDA { return x; });
-    } else {
-      // A cast makes 0 of a NaN.
-      const Floats zero(static_cast<float>(-steps.zero_point));
-      scale_column([&](Floats x) INGOT_INLINE_LAMBDA { return xsimd::select(x == x, x, zero); });
-    }
-  });
-
   constexpr int kCount = kRows * kVectors;
-  std::byte* const start = output.bytes + first_row * output.pitch;
+  const Requantize steps = output.requantize;
   const int64_t pitch = output.pitch;
-  const bool is_signed = steps.is_signed;
+  std::byte* const start = output.bytes + first_row * pitch;
   int64_t columns[kVectors];
-  unroll<kVectors>([&](int v) INGOT_INLINE_LAMBDA { columns[v] = column_of(v); });
-  unroll<(kCount + 3) / 4>([&](auto group) INGOT_INLINE_LAMBDA {
-    const auto part = [&](int index) INGOT_INLINE_LAMBDA {
-      const int i = lesser(4 * group + index, kCount - 1);
-      return tile[i / kVectors][i % kVectors];
-    };
-    uint8_t bytes[4 * kLanes];
-    if (is_signed) {
-      store_narrowed(reinterpret_cast<int8_t*>(bytes), part(0), part(1), part(2), part(3));
-    } else {
-      store_narrowed(bytes, part(0), part(1), part(2), part(3));
+  Floats scales[kVectors];
+  Floats nan_unless_finite(0.0F);
+  unroll<kVectors>([&](int v) INGOT_INLINE_LAMBDA {
+    columns[v] = column_of(v);
+    scales[v] = load(steps.scale + columns[v]);
+    nan_unless_finite = xsimd::fma(scales[v], Floats(0.0F), nan_unless_finite);
+  });
+  const auto place = [&](int i) INGOT_INLINE_LAMBDA {
+    return start + i / kVectors * pitch + columns[i % kVectors];
+  };
+  if (!xsimd::all(nan_unless_finite == Floats(0.0F))) [[unlikely]] {
+    Ints sums[kCount];
+    unroll<kCount>([&](int i) INGOT_INLINE_LAMBDA { sums[i] = tile[i / kVectors][i % kVectors]; });
+    for (int64_t i = 0; i < lesser<int64_t>(rows, kRows) * kVectors; ++i) {
+      const int64_t column = column_of(static_cast<int>(i % kVectors));
+      requantize_with_care(sums[i], load(steps.scale + column), output.requantize,
+                           start + i / kVectors * pitch + column);
     }
-    unroll<4>([&](auto index) INGOT_INLINE_LAMBDA {
-      constexpr int kAt = 4 * decltype(group)::value + index;
-      if (kAt >= kCount || kAt / kVectors >= rows) return;
-      std::memcpy(start + kAt / kVectors * pitch + columns[kAt % kVectors], bytes + index * kLanes,
-                  kLanes);
+    return;
+  }
+  unroll<(kCount + 3) / 4>([&](auto group) INGOT_INLINE_LAMBDA {
+    Ints parts[4];
+    unroll<4>([&](int index) INGOT_INLINE_LAMBDA {
+      const int i = lesser(4 * group + index, kCount - 1);
+      parts[index] = requantize(
+          xsimd::to_float(tile[i / kVectors][i % kVectors]) * scales[i % kVectors], steps);
+    });
+    uint8_t bytes[4 * kLanes];
+    if (steps.is_signed) {
+      store_narrowed(reinterpret_cast<int8_t*>(bytes), parts[0], parts[1], parts[2], parts[3]);
+    } else {
+      store_narrowed(bytes, parts[0], parts[1], parts[2], parts[3]);
+    }
+    unroll<4>([&](int index) INGOT_INLINE_LAMBDA {
+      const int i = 4 * group + index;
+      if (i < kCount && i / kVectors < rows) std::memcpy(place(i), bytes + index * kLanes, kLanes);
     });
   });
 }
