@@ -42,8 +42,7 @@ std::vector<Traffic> traffic_of(const Stage& stage) {
         if (index.access.positions.strides[axis] != 0) traffic.indexed[axis] = true;
       }
     }
-    for (const Shape& strides : traffic.index_strides)
-      list.push_back({strides, false, std::vector<bool>(stage.domain.size())});
+
     list.push_back(std::move(traffic));
   }
   for (const Sink& sink : stage.sinks) {
@@ -106,6 +105,11 @@ class CostModel {
           std::ranges::any_of(traffic.index_strides, [&](const Shape& strides) {
             return along(strides, column) != 0 && (height == 1 || along(strides, row) != 0);
           });
+      // Indices are read where they lie, one by one.
+      for (const Shape& strides : traffic.index_strides) {
+        each_point +=
+            own_offsets && std::abs(along(strides, column)) > 1 ? kOffsetCost + kCacheMissCost : 0;
+      }
       wants_rows |= gathers && !own_offsets && width > kBlockPoints;
       const double element = gathers         ? 1 + (own_offsets ? kOffsetCost : 0)
                              : in_runs       ? 0.1

@@ -60,13 +60,7 @@ INGOT_INLINE Ints add_pair_products(Ints sum, Ints input, Ints weights) {
 #if defined(INGOT_DOT)
   return _mm256_dpwssd_avx_epi32(sum, input, weights);
 #else
-  // A tile leaves one register for the product, and GCC would form many products before any sum.
-  auto lanes = reinterpret_cast<__v8si>(sum.data);
-  __m256i products;
-  asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
-      : "+x"(lanes), "=&x"(products)
-      : "x"(input.data), "x"(weights.data));
-  return reinterpret_cast<__m256i>(lanes);
+  return _mm256_add_epi32(sum, _mm256_madd_epi16(input, weights));
 #endif
 }
 
