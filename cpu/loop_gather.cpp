@@ -38,18 +38,6 @@ void gather_row(const std::byte* from, const int64_t* offsets, int64_t count, st
     std::memcpy(to + i * kBytes, from + offsets[i] * kBytes, kBytes);
 }
 
-// A signed index finds the same entry as its bits do.
-void look_up(const std::byte* table, const std::byte* indices, int64_t count, std::byte* to) {
-  int64_t done = 0;
-  for (; done + 8 <= count; done += 8) {
-    uint64_t word = 0;
-    for (int i = 0; i < 8; ++i)
-      word |= std::to_integer<uint64_t>(table[std::to_integer<int>(indices[done + i])]) << (8 * i);
-    std::memcpy(to + done, &word, sizeof word);
-  }
-  for (; done < count; ++done) to[done] = table[std::to_integer<int>(indices[done])];
-}
-
 // The two in one pass, for the usual types.
 [[gnu::noinline]] void gather_words(Indices<int64_t> indices, const std::byte* from,
                                     const int64_t* offsets, int64_t count, std::byte* to) {
@@ -66,7 +54,8 @@ Indices<T> indices_in(const Index& index, const Block& block, int64_t row, int64
 
 }  // namespace
 
-// Whether bytes pick among 256 bytes, so that no index can be out of range.
+// Whether bytes pick among 256 bytes, so that no index can be out of range. A signed one finds
+// the same entry as its bits do.
 bool Loop::Runner::is_table(const Moving& source) {
   const Memory& data = source.memory;
   const Memory& index = source.indices[0];
@@ -117,10 +106,13 @@ void Loop::Runner::gather(const Moving& source, int64_t rows, const Block& to) {
   const int bytes = source.memory.dtype.bytes();
   const Block data = block_of(source.memory);
   if (is_table(source)) {
-    const Block bytes_in = block_of(source.indices[0]);
-    for (int64_t row = 0; row < rows; ++row)
-      look_up(data.data, bytes_in.data + row * bytes_in.row_stride, columns_,
-              to.data + row * to.row_stride);
+    const Block from = block_of(source.indices[0]);
+    const bool is_one_run = from.row_stride == columns_ && to.row_stride == columns_;
+    for (int64_t row = 0; row < (is_one_run ? 1 : rows); ++row) {
+      loop_->table_->look_up(data.data, from.data + row * from.row_stride,
+                             to.data + row * to.row_stride,
+                             is_one_run ? rows * columns_ : columns_);
+    }
     return;
   }
   auto* starts = reinterpret_cast<int64_t*>(scratch_ + loop_->work_);

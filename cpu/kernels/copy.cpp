@@ -194,6 +194,20 @@ void copy(Block from, Block to, int64_t rows, int64_t columns, int element_bytes
   }
 }
 
+void look_up(const std::byte* table, const std::byte* from, std::byte* to, int64_t count) {
+  constexpr auto kWidth = static_cast<int64_t>(sizeof(Ints));
+  const auto* entries = reinterpret_cast<const uint8_t*>(table);
+  for (int64_t index = 0; count < kWidth && index < count; ++index)
+    to[index] = table[static_cast<uint8_t>(from[index])];
+  for (int64_t next = 0; count >= kWidth && next < count; next += kWidth) {
+    const int64_t index = lesser(next, count - kWidth);
+    Ints::register_type bytes;
+    std::memcpy(&bytes, from + index, sizeof bytes);
+    bytes = look_up_bytes(entries, bytes);
+    std::memcpy(to + index, &bytes, sizeof bytes);
+  }
+}
+
 void centre(DType::Kind dtype, const void* from, int zero_point, DType::Kind wanted, void* to,
             int64_t count) {
   const auto from_type = [&]<typename From>(const From* values) {

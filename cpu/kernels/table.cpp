@@ -9,6 +9,7 @@ const KernelTable& kernel_table() {
                                  .steps = step_table(),
                                  .array_function = vector_function,
                                  .copy = copy,
+                                 .look_up = look_up,
                                  .widen_halves = widen_halves,
                                  .centre = centre,
                                  .multiply_panel = multiply_panel,

@@ -261,6 +261,8 @@ struct KernelTable {
   /// A faster form of `ingot::array_function`, or null.
   ArrayFunction (*array_function)(Fn fn, DType::Kind operand, DType::Kind result);
   void (*copy)(Block from, Block to, int64_t rows, int64_t columns, int element_bytes);
+  /// Replaces each byte by its entry in a table of 256.
+  void (*look_up)(const std::byte* table, const std::byte* from, std::byte* to, int64_t count);
   void (*widen_halves)(DType::Kind dtype, const uint16_t* from, float* to, int64_t count);
   /// From integers of 8 or 16 bits, less `zero_point`, to `float32`, to `int16` or, wrapping, to
   /// bytes.

@@ -72,6 +72,25 @@ INGOT_INLINE Ints add_quad_products(Ints sum, Ints input, Ints weights) {
 inline constexpr DType::Kind kQuadInput = DType::UInt8;
 #endif
 
+/// Replaces each byte by its entry in a table of 256. A shuffle picks among 16, or gives 0 for a
+/// byte whose top bit is set. The three bits between choose among the results.
+template <int kBit = 6>
+INGOT_INLINE Ints look_up_bytes(const uint8_t* table, Ints x) {
+  if constexpr (kBit > 3) {
+    return _mm256_blendv_epi8(look_up_bytes<kBit - 1>(table, x),
+                              look_up_bytes<kBit - 1>(table + (1 << kBit), x),
+                              _mm256_slli_epi16(x, 7 - kBit));
+  } else {
+    const auto part = [&](int first) INGOT_INLINE_LAMBDA {
+      return _mm256_broadcastsi128_si256(
+          _mm_loadu_si128(reinterpret_cast<const __m128i*>(table + first)));
+    };
+    return _mm256_or_si256(
+        _mm256_shuffle_epi8(part(0), x),
+        _mm256_shuffle_epi8(part(128), _mm256_xor_si256(x, _mm256_set1_epi8(-128))));
+  }
+}
+
 INGOT_INLINE Floats load_float16(const uint16_t* address) {
   return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(address)));
 }

@@ -63,6 +63,20 @@ INGOT_INLINE Ints add_quad_products(Ints sum, Ints input, Ints weights) {
 inline constexpr DType::Kind kQuadInput = DType::UInt8;
 #endif
 
+INGOT_INLINE Ints look_up_bytes(const uint8_t* table, Ints x) {
+  const __m512i low = _mm512_and_si512(x, _mm512_set1_epi8(15));
+  const __m512i high = _mm512_xor_si512(x, low);
+  __m512i found = low;
+#pragma GCC unroll 16
+  for (int first = 0; first < 256; first += 16) {
+    const __m512i part =
+        _mm512_broadcast_i32x4(_mm_loadu_si128(reinterpret_cast<const __m128i*>(table + first)));
+    found = _mm512_mask_shuffle_epi8(
+        found, _mm512_cmpeq_epi8_mask(high, _mm512_set1_epi8(static_cast<char>(first))), part, low);
+  }
+  return found;
+}
+
 INGOT_INLINE Floats load_float16(const uint16_t* address) {
   return _mm512_cvtph_ps(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(address)));
 }

@@ -64,6 +64,15 @@ INGOT_INLINE Ints add_quad_products(Ints sum, Ints input, Ints weights) {
 inline constexpr DType::Kind kQuadInput = DType::Int8;
 #endif
 
+INGOT_INLINE Ints look_up_bytes(const uint8_t* table, Ints x) {
+  uint8x16_t indices = vreinterpretq_u8_s32(x);
+  uint8x16_t found = indices;
+  for (int first = 0; first < 256; first += 64, indices = vsubq_u8(indices, vdupq_n_u8(64))) {
+    found = vqtbx4q_u8(found, vld1q_u8_x4(table + first), indices);
+  }
+  return vreinterpretq_s32_u8(found);
+}
+
 INGOT_INLINE Floats load_float16(const uint16_t* address) {
   return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(address)));
 }

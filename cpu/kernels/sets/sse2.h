@@ -65,6 +65,16 @@ INGOT_INLINE Ints add_pair_products(Ints sum, Ints input, Ints weights) {
   return _mm_add_epi32(sum, _mm_madd_epi16(input, weights));
 }
 
+INGOT_INLINE Ints look_up_bytes(const uint8_t* table, Ints x) {
+  const auto half = [&](uint64_t indices) INGOT_INLINE_LAMBDA {
+    uint64_t found = 0;
+    for (int shift = 0; shift < 64; shift += 8)
+      found |= uint64_t{table[indices >> shift & 0xff]} << shift;
+    return static_cast<int64_t>(found);
+  };
+  return _mm_set_epi64x(half(x.data[1]), half(x.data[0]));
+}
+
 INGOT_INLINE Floats load_float16(const uint16_t* address) {
   float values[4];
   convert(4, DType::Float16, address, DType::Float32, values);
