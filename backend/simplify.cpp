@@ -151,6 +151,7 @@ class Simplifier {
     if (node.fn == Fn::Cast && graph_[first].type.dtype == dtype && !dtype.is_half()) return first;
     if ((node.fn == Fn::Mul || node.fn == Fn::Div) && is_literal(graph_, last, 1)) return first;
     if (node.fn == Fn::Mul && is_literal(graph_, first, 1)) return last;
+    if (node.fn == Fn::Add && dtype.is_integer() && is_literal(graph_, last, 0)) return first;
     const Tensor* divisor = node.fn == Fn::Div ? literal(graph_, last) : nullptr;
     if (divisor != nullptr && dtype == DType::Float32) {
       int exponent = 0;

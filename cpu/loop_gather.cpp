@@ -124,8 +124,12 @@ void Loop::Runner::gather(const Moving& source, int64_t rows, const Block& to) {
   const auto both_ways = std::ranges::count(source.indices, kBothWays, moves_of);
   if (both_ways == 0 && std::ranges::count(source.indices, kAcross, moves_of) == 0) {
     for (int64_t row = 0; row < rows; ++row) {
-      loop_->table_->copy({from_row(row), 0, data.column_stride}, {to_row(row), 0, 1}, 1, columns_,
-                          bytes);
+      if (data.column_stride == 1) {
+        std::memcpy(to_row(row), from_row(row), columns_ * bytes);
+      } else {
+        loop_->table_->copy({from_row(row), 0, data.column_stride}, {to_row(row), 0, 1}, 1,
+                            columns_, bytes);
+      }
     }
     return;
   }

@@ -60,16 +60,19 @@ void Loop::Runner::copy_tiles(int64_t first, int64_t end) {
   const int64_t* to_strides = destination.access.positions.strides.data();
   const int bytes = destination.dtype.bytes();
   seek(grid, first);
-  Block from = block_of(source);
-  Block to = block_of(destination);
+  int64_t* point = point_.data();
+  std::byte* from = block_of(source).data;
+  std::byte* to = block_of(destination).data;
   for (int64_t tile = first; tile < end; ++tile) {
-    loop_->table_->copy(from, to, rows_, columns_, bytes);
+    loop_->table_->copy({from, source.row_stride, source.column_stride},
+                        {to, destination.row_stride, destination.column_stride}, rows_, columns_,
+                        bytes);
     for (auto level = grid.rbegin(); level != grid.rend(); ++level) {
       const auto [axis, blocks] = *level;
-      const int64_t step = point_[axis] + 1 < blocks ? 1 : 1 - blocks;
-      point_[axis] += step;
-      from.data += step * from_strides[axis] * bytes;
-      to.data += step * to_strides[axis] * bytes;
+      const int64_t step = point[axis] + 1 < blocks ? 1 : 1 - blocks;
+      point[axis] += step;
+      from += step * from_strides[axis] * bytes;
+      to += step * to_strides[axis] * bytes;
       if (step == 1) break;
     }
   }

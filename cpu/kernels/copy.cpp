@@ -3,6 +3,8 @@
 namespace ingot::cpu::INGOT_ISA {
 namespace {
 
+constexpr int kByteSquare = 16;
+
 // Elements of any type go through this, which may alias them.
 template <typename T>
 struct [[gnu::may_alias]] Element {
@@ -20,6 +22,10 @@ template <typename T>
 INGOT_INLINE void fill(T value, T* to, int64_t count) {
   constexpr int64_t kCount = sizeof(Floats) / sizeof(T);
   if (count < kCount) return gather_every<0>(&value, to, count);
+  // The C library can clear whole lines without reading them first.
+  constexpr int64_t kLongRun = 1024;
+  if (value.bits == 0 && count >= kLongRun)
+    return static_cast<void>(std::memset(to, 0, count * sizeof(T)));
   for (int64_t next = 0; next < count; next += kCount) {
     T* start = to + lesser(next, count - kCount);
     for (int64_t index = 0; index < kCount; ++index) start[index].bits = value.bits;
@@ -116,12 +122,63 @@ void transpose(const float* from, int64_t from_pitch, float* to, int64_t to_pitc
   }
 }
 
+// The same for bytes, in squares of 16. Each round of zipping moves one bit of a byte's place in
+// its row into the row's number.
+void transpose_bytes(const std::byte* from, int64_t from_pitch, std::byte* to, int64_t to_pitch,
+                     int64_t rows, int64_t columns) {
+  using Bytes [[gnu::vector_size(kByteSquare)]] = uint8_t;
+  for (int64_t next_row = 0; next_row < rows; next_row += kByteSquare) {
+    for (int64_t next_column = 0; next_column < columns; next_column += kByteSquare) {
+      const int64_t row = lesser(next_row, rows - kByteSquare);
+      const int64_t column = lesser(next_column, columns - kByteSquare);
+      Bytes square[kByteSquare];
+      unroll<kByteSquare>([&](int i) INGOT_INLINE_LAMBDA {
+        std::memcpy(&square[i], from + (column + i) * from_pitch + row, kByteSquare);
+      });
+      unroll<4>([&](int) INGOT_INLINE_LAMBDA {
+        Bytes zipped[kByteSquare];
+        unroll<kByteSquare / 2>([&](int i) INGOT_INLINE_LAMBDA {
+          const Bytes a = square[i];
+          const Bytes b = square[i + kByteSquare / 2];
+          zipped[2 * i] =
+              __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+          zipped[2 * i + 1] = __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28,
+                                                      13, 29, 14, 30, 15, 31);
+        });
+        unroll<kByteSquare>([&](int i) INGOT_INLINE_LAMBDA { square[i] = zipped[i]; });
+      });
+      unroll<kByteSquare>([&](int i) INGOT_INLINE_LAMBDA {
+        std::memcpy(to + (row + i) * to_pitch + column, &square[i], kByteSquare);
+      });
+    }
+  }
+}
+
 // A few rows become one, element by element, as planes become pixels.
 template <int kRows, typename T>
 void interleave(const T* __restrict from, int64_t pitch, T* __restrict to, int64_t columns) {
   for (int64_t column = 0; column < columns; ++column) {
     unroll<kRows>([&](int row) INGOT_INLINE_LAMBDA {
       to[column * kRows + row].bits = from[row * pitch + column].bits;
+    });
+  }
+}
+
+// The same for two rows of words, which is how a picture is widened. Short rows are common there,
+// and the compiler's own loop is slow to start.
+void interleave_words(const float* from, int64_t pitch, float* to, int64_t columns) {
+  for (int64_t next = 0; next < columns; next += kLanes) {
+    const int64_t column = lesser(next, columns - kLanes);
+    const Floats a = load(from + column);
+    const Floats b = load(from + pitch + column);
+    unroll<2>([&](auto half) INGOT_INLINE_LAMBDA {
+      [&]<int... kLane>(std::integer_sequence<int, kLane...>) INGOT_INLINE_LAMBDA {
+        constexpr int kFirst = decltype(half)::value * kLanes / 2;
+        Floats(
+            __builtin_shufflevector(a.data, b.data, (kFirst + kLane / 2 + kLane % 2 * kLanes)...))
+            .store_unaligned(to + 2 * (column + kFirst));
+      }
+      (std::make_integer_sequence<int, kLanes>());
     });
   }
 }
@@ -167,6 +224,11 @@ void widen(const uint16_t* from, float* to, int64_t count) {
 }  // namespace
 
 void copy(Block from, Block to, int64_t rows, int64_t columns, int element_bytes) {
+  if (element_bytes == 4 && rows == 2 && columns >= kLanes && from.column_stride == 1 &&
+      to.row_stride == 1 && to.column_stride == 2) {
+    return interleave_words(reinterpret_cast<const float*>(from.data), from.row_stride,
+                            reinterpret_cast<float*>(to.data), columns);
+  }
   // The inner loop runs along the destination, unless that is too short to pay for itself.
   constexpr int64_t kShortest = 4;
   const bool down = to.column_stride != 1 && to.row_stride == 1
@@ -177,8 +239,11 @@ void copy(Block from, Block to, int64_t rows, int64_t columns, int element_bytes
     to = transposed(to);
     rows = std::exchange(columns, rows);
   }
-  if (element_bytes == 4 && from.row_stride == 1 && to.column_stride == 1 &&
-      from.column_stride > 1 && rows >= 4 && columns >= kLanes) {
+  const bool transposes = from.row_stride == 1 && to.column_stride == 1 && from.column_stride > 1;
+  if (transposes && element_bytes == 1 && rows >= kByteSquare && columns >= kByteSquare) {
+    return transpose_bytes(from.data, from.column_stride, to.data, to.row_stride, rows, columns);
+  }
+  if (transposes && element_bytes == 4 && rows >= 4 && columns >= kLanes) {
     return transpose(reinterpret_cast<const float*>(from.data), from.column_stride,
                      reinterpret_cast<float*>(to.data), to.row_stride, rows, columns);
   }
