@@ -103,8 +103,8 @@ INGOT_INLINE void transpose_strip(const float* from, int64_t from_pitch, float* 
 
 // `to` has `rows` rows of `columns`. The last strip in each direction overlaps the one before. Rows
 // far apart may share a set of the cache, so a line of each side is used up before the next.
-void transpose(const float* from, int64_t from_pitch, float* to, int64_t to_pitch, int64_t rows,
-               int64_t columns) {
+[[gnu::noinline]] void transpose(const float* from, int64_t from_pitch, float* to, int64_t to_pitch,
+                                 int64_t rows, int64_t columns) {
   const auto strip = [&](int64_t next_row, int64_t next_column) INGOT_INLINE_LAMBDA {
     const int64_t row = lesser(next_row, rows - 4);
     const int64_t column = lesser(next_column, columns - kLanes);
@@ -124,8 +124,8 @@ void transpose(const float* from, int64_t from_pitch, float* to, int64_t to_pitc
 
 // The same for bytes, in squares of 16. Each round of zipping moves one bit of a byte's place in
 // its row into the row's number.
-void transpose_bytes(const std::byte* from, int64_t from_pitch, std::byte* to, int64_t to_pitch,
-                     int64_t rows, int64_t columns) {
+[[gnu::noinline]] void transpose_bytes(const std::byte* from, int64_t from_pitch, std::byte* to,
+                                       int64_t to_pitch, int64_t rows, int64_t columns) {
   using Bytes [[gnu::vector_size(kByteSquare)]] = uint8_t;
   for (int64_t next_row = 0; next_row < rows; next_row += kByteSquare) {
     for (int64_t next_column = 0; next_column < columns; next_column += kByteSquare) {
@@ -184,7 +184,8 @@ void interleave_words(const float* from, int64_t pitch, float* to, int64_t colum
 }
 
 template <typename T>
-void copy_elements(Block from, Block to, int64_t rows, int64_t columns) {
+[[gnu::noinline]] void copy_elements(const Block& from, const Block& to, int64_t rows,
+                                     int64_t columns) {
   const auto* source = reinterpret_cast<const Element<T>*>(from.data);
   auto* destination = reinterpret_cast<Element<T>*>(to.data);
   if (from.column_stride == 1 && to.row_stride == 1 && to.column_stride == rows) {
@@ -210,35 +211,8 @@ void centre_as(const From* __restrict from, int zero_point, To* __restrict to, i
   for (; index < count; ++index) to[index] = static_cast<To>(from[index] - zero_point);
 }
 
-Block transposed(Block block) { return {block.data, block.column_stride, block.row_stride}; }
-
-template <typename T>
-void widen(const uint16_t* from, float* to, int64_t count) {
-  int64_t index = 0;
-  for (; index + kLanes <= count; index += kLanes) {
-    load_lanes(reinterpret_cast<const T*>(from + index)).store_unaligned(to + index);
-  }
-  for (; index < count; ++index) to[index] = reinterpret_cast<const T*>(from)[index];
-}
-
-}  // namespace
-
-void copy(Block from, Block to, int64_t rows, int64_t columns, int element_bytes) {
-  if (element_bytes == 4 && rows == 2 && columns >= kLanes && from.column_stride == 1 &&
-      to.row_stride == 1 && to.column_stride == 2) {
-    return interleave_words(reinterpret_cast<const float*>(from.data), from.row_stride,
-                            reinterpret_cast<float*>(to.data), columns);
-  }
-  // The inner loop runs along the destination, unless that is too short to pay for itself.
-  constexpr int64_t kShortest = 4;
-  const bool down = to.column_stride != 1 && to.row_stride == 1
-                        ? rows > kShortest || rows > columns
-                        : columns <= kShortest && rows > columns;
-  if (down) {
-    from = transposed(from);
-    to = transposed(to);
-    rows = std::exchange(columns, rows);
-  }
+void copy_by_rows(const Block& from, const Block& to, int64_t rows, int64_t columns,
+                  int element_bytes) {
   const bool transposes = from.row_stride == 1 && to.column_stride == 1 && from.column_stride > 1;
   if (transposes && element_bytes == 1 && rows >= kByteSquare && columns >= kByteSquare) {
     return transpose_bytes(from.data, from.column_stride, to.data, to.row_stride, rows, columns);
@@ -257,6 +231,34 @@ void copy(Block from, Block to, int64_t rows, int64_t columns, int element_bytes
     default:
       return copy_elements<uint64_t>(from, to, rows, columns);
   }
+}
+
+Block transposed(const Block& block) { return {block.data, block.column_stride, block.row_stride}; }
+
+template <typename T>
+void widen(const uint16_t* from, float* to, int64_t count) {
+  int64_t index = 0;
+  for (; index + kLanes <= count; index += kLanes) {
+    load_lanes(reinterpret_cast<const T*>(from + index)).store_unaligned(to + index);
+  }
+  for (; index < count; ++index) to[index] = reinterpret_cast<const T*>(from)[index];
+}
+
+}  // namespace
+
+void copy(const Block& from, const Block& to, int64_t rows, int64_t columns, int element_bytes) {
+  if (element_bytes == 4 && rows == 2 && columns >= kLanes && from.column_stride == 1 &&
+      to.row_stride == 1 && to.column_stride == 2) {
+    return interleave_words(reinterpret_cast<const float*>(from.data), from.row_stride,
+                            reinterpret_cast<float*>(to.data), columns);
+  }
+  // The inner loop runs along the destination, unless that is too short to pay for itself.
+  constexpr int64_t kShortest = 4;
+  const bool down = to.column_stride != 1 && to.row_stride == 1
+                        ? rows > kShortest || rows > columns
+                        : columns <= kShortest && rows > columns;
+  if (down) return copy_by_rows(transposed(from), transposed(to), columns, rows, element_bytes);
+  copy_by_rows(from, to, rows, columns, element_bytes);
 }
 
 void look_up(const std::byte* table, const std::byte* from, std::byte* to, int64_t count) {

@@ -169,7 +169,7 @@ INGOT_INLINE void finish_tile(Floats (&tile)[kRows][kVectors], const Output& out
 // The entries of this set's table, each from a file of its own.
 StepTable step_table();
 ArrayFunction vector_function(Fn fn, DType::Kind operand, DType::Kind result);
-void copy(Block from, Block to, int64_t rows, int64_t columns, int element_bytes);
+void copy(const Block& from, const Block& to, int64_t rows, int64_t columns, int element_bytes);
 void look_up(const std::byte* table, const std::byte* from, std::byte* to, int64_t count);
 void widen_halves(DType::Kind dtype, const uint16_t* from, float* to, int64_t count);
 void centre(DType::Kind dtype, const void* from, int zero_point, DType::Kind wanted, void* to,

@@ -260,7 +260,8 @@ struct KernelTable {
   StepTable steps;
   /// A faster form of `ingot::array_function`, or null.
   ArrayFunction (*array_function)(Fn fn, DType::Kind operand, DType::Kind result);
-  void (*copy)(Block from, Block to, int64_t rows, int64_t columns, int element_bytes);
+  void (*copy)(const Block& from, const Block& to, int64_t rows, int64_t columns,
+               int element_bytes);
   /// Replaces each byte by its entry in a table of 256.
   void (*look_up)(const std::byte* table, const std::byte* from, std::byte* to, int64_t count);
   void (*widen_halves)(DType::Kind dtype, const uint16_t* from, float* to, int64_t count);

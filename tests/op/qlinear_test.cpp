@@ -76,9 +76,9 @@ INGOT_OP_TEST("op/qlinear/conv") {
       expect_twin("conv", {{{2, 6, 7, 9}, {dtype, {0.03F}, 11}}, weight}, result,
                   {{"groups", groups}, {"pads", {1, 0, 2, 1}}, {"strides", {1, 2}}});
     }
-    expect_twin("conv",
-                {{{1, 7, 9, 5}, {dtype, {0.03F}, -128}}, {{6, 3, 2, 5}, {dtype, scales, 5}, 1}},
-                result, {{"layout", "NHWC"}, {"weight_layout", "OHWI"}, {"auto_pad", "SAME_UPPER"}});
+    expect_twin(
+        "conv", {{{1, 7, 9, 5}, {dtype, {0.03F}, -128}}, {{6, 3, 2, 5}, {dtype, scales, 5}, 1}},
+        result, {{"layout", "NHWC"}, {"weight_layout", "OHWI"}, {"auto_pad", "SAME_UPPER"}});
   }
 }
 
@@ -129,8 +129,11 @@ INGOT_OP_TEST("op/qlinear/binary") {
     expect_twin("add", {{{0, 67}, a.code}, b}, {dtype, {0.1F}});
   }
   const Var one = floats({1});
-  expect_error([&] { call("qlinear_add", {ints({1}), one, Var(), ints({1}), one, Var(), one}); },
-               {"a is int32[1]", "int8 or uint8"});
+  expect_error(
+      [&] {
+        call("qlinear_add", {ints({1}), one, Var(), ints({1}), one, Var(), one});
+      },
+      {"a is int32[1]", "int8 or uint8"});
 }
 
 INGOT_OP_TEST("op/qlinear/pools_and_reductions") {
@@ -140,8 +143,12 @@ INGOT_OP_TEST("op/qlinear/pools_and_reductions") {
     for (const char* layout : {"NCHW", "NHWC"}) {
       for (const bool counts_padding : {false, true}) {
         expect_twin("average_pool", {x}, result,
-                    {{"kernel_shape", {3, 2}}, {"strides", 2}, {"pads", 1}, {"ceil_mode", 1},
-                     {"layout", layout}, {"count_include_pad", counts_padding}});
+                    {{"kernel_shape", {3, 2}},
+                     {"strides", 2},
+                     {"pads", 1},
+                     {"ceil_mode", 1},
+                     {"layout", layout},
+                     {"count_include_pad", counts_padding}});
       }
       expect_twin("global_average_pool", {x}, result, {{"layout", layout}});
     }
@@ -155,7 +162,8 @@ INGOT_OP_TEST("op/qlinear/softmax") {
   for (const DType dtype : kByteTypes) {
     const Code input{dtype, {0.07F}, 11};
     for (const char* op : {"softmax", "log_softmax"}) {
-      const Code result = op[0] == 's' ? Code{dtype, {1.F / 256}, -128} : Code{dtype, {0.0625F}, 127};
+      const Code result =
+          op[0] == 's' ? Code{dtype, {1.F / 256}, -128} : Code{dtype, {0.0625F}, 127};
       expect_twin(op, {{{40, 21}, input}}, result);
       expect_twin(op, {{{3, 5, 17}, input}}, result, {{"axis", 1}});
       expect_twin(op, {{{3, 5, 7}, input}}, result, {{"axis", 1}, {"flatten", 1}});
