@@ -81,7 +81,8 @@ class Case:
         self._operands = operands
         self._outer = outer
         self._outputs = [f"out{index}" for index in range(outputs)]
-        self._attributes = attributes
+        # `QLinearSoftmax` has an attribute `opset`, which is given as `opset_`.
+        self._attributes = {key.rstrip("_"): value for key, value in attributes.items()}
 
     def build(self) -> tuple[onnx.ModelProto, dict[str, Array]]:
         """The model and its inputs."""

@@ -26,7 +26,7 @@ CASES = [
     case("QLinearWhere", bools(*MAP), *X, *X, *Y),
     case("QLinearAveragePool", *X, *Y, kernel_shape=[3, 3], strides=[2, 2]),
     case("QLinearGlobalAveragePool", *X, *Y),
-    case("QLinearSoftmax", *X, literal(1 / 256, "f"), literal(0, "uint8"), axis=-1, opset=13),
+    case("QLinearSoftmax", *X, literal(1 / 256, "f"), literal(0, "uint8"), axis=-1, opset_=13),
     case("QGemm", ROWS, SCALE, ZERO, MATRIX, SCALE, SIGNED_ZERO, None, literal(0.5, "f"), ZERO),
     case("MatMulIntegerToFloat", ROWS, MATRIX, SCALE, SCALE, ZERO, None, weights(384)),
     case("DynamicQuantizeMatMul", floats(128, 384), MATRIX, SCALE),

@@ -70,9 +70,23 @@ Value positions(const Value& x, int axis) {
   return along_axis(iota(x.trace(), x.dim(axis), dtype), axis, x.rank());
 }
 
+constexpr int64_t kPositionsBesideByte = 1 << 23;
+
+// A byte and its position fit one `int32`, so one reduction finds both.
+Value find_extreme_byte(Fn fn, const Value& x, int axis, bool last) {
+  const auto ranked = [&](const Value& index) {
+    return last == (fn == Fn::Max) ? index : x.dim(axis) - 1 - index;
+  };
+  const Value keys = cast(x, DType::Int32) * kPositionsBesideByte + ranked(positions(x, axis));
+  return ranked(
+      map(Fn::And, {reduce(fn, keys, {axis}), scalar_like(keys, kPositionsBesideByte - 1)}));
+}
+
 // Two plain reductions: the extreme, and then the nearest position that holds it. A NaN makes the
 // extreme NaN, which equals nothing, so NaNs are matched apart.
 Value find_extreme(Fn fn, const Value& x, int axis, bool last) {
+  if (x.dtype().bytes() == 1 && x.dim(axis) <= kPositionsBesideByte)
+    return find_extreme_byte(fn, x, axis, last);
   Value found = equal(x, reduce(fn, x, {axis}));
   if (x.dtype().is_float()) found = map(Fn::Or, {found, not_equal(x, x)});
   const Value index = positions(x, axis);

@@ -176,6 +176,19 @@ INGOT_OP_TEST("op/qlinear/softmax") {
   }
 }
 
+INGOT_OP_TEST("op/qlinear/extremes_of_bytes") {
+  for (const DType dtype : {DType::Int8, DType::UInt8, DType::Bool}) {
+    // Rows this long hold ties, and the ends of the type's range.
+    const Var x = random_tensor({9, 700}, dtype);
+    for (const char* op : {"argmax", "argmin"}) {
+      for (const Attributes& how : {Attributes{{"axis", 0}}, Attributes{{"axis", 1}},
+                                    Attributes{{"axis", 1}, {"select_last_index", 1}}}) {
+        expect_identical(call(op, {x}, how), call(op, {_Cast<float>(x)}, how));
+      }
+    }
+  }
+}
+
 INGOT_OP_TEST("op/qlinear/resize") {
   for (const DType dtype : kByteTypes) {
     const Operand x({1, 7, 9, 5}, {dtype, {0.0317F}, 11});
