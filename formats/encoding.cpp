@@ -83,8 +83,12 @@ std::optional<Encoding> read_encoding(const ConstantValues& constants, ValueId s
   if (!scales || scales->type.dtype != DType::Float32) return std::nullopt;
   Encoding encoding;
   encoding.scale = scales->to_vector<float>();
+  // A filter of zeros may have a scale of zero.
+  const auto is_valid = [&](float s) {
+    return std::isfinite(s) && (encoding.is_per_tensor() ? s > 0 : s >= 0);
+  };
   if (encoding.scale.empty() || (!encoding.is_per_tensor() && scales->type.shape.size() != 1) ||
-      !std::ranges::all_of(encoding.scale, [](float s) { return s > 0 && std::isfinite(s); })) {
+      !std::ranges::all_of(encoding.scale, is_valid)) {
     return std::nullopt;
   }
   encoding.zero_point = {0};

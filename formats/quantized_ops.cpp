@@ -314,10 +314,8 @@ class Fuser {
     std::vector<int32_t> whole;
     for (const double real : tensor->to_vector<double>()) {
       const double unit = units[whole.size() % units.size()];
-      const double count = std::nearbyint(real / unit);
-      if (!(std::abs(count) <= 0x1p30) ||
-          std::abs(count * unit - real) > target.encoding.scale[0] / 16)
-        return bias;
+      const double count = unit == 0 ? 0 : std::clamp(std::nearbyint(real / unit), -0x1p30, 0x1p30);
+      if (!(std::abs(count * unit - real) <= target.encoding.scale[0] / 16)) return bias;
       whole.push_back(static_cast<int32_t>(count));
     }
     return constants_.add(Tensor::of(tensor->type.shape, whole));
@@ -347,14 +345,15 @@ class Fuser {
       scale *= static_cast<float>(given.real("alpha", 1));
       std::vector<float> units = operands[1].encoding.scale;
       for (float& unit : units) unit *= scale;
-      // A real bias is divided by the unit, and must stay finite.
-      if (!std::ranges::all_of(units, [](float unit) { return std::abs(unit) > 1e-30F; }))
-        return kAbsent;
       const double beta = given.real("beta", 1);
       ValueId bias = beta == 0 ? kAbsent : input_of(call, 2);
       if (bias != kAbsent && beta != 1)
         bias = emit("multiply", {bias, constants_.add(scalar_tensor(beta, DType::Float32))});
       others = {target != nullptr ? whole_bias(bias, units, *target) : bias};
+      // A bias that stays real is divided by the unit, which a dead filter may have next to zero.
+      const auto is_tiny = [](float unit) { return std::abs(unit) < 1e-30F; };
+      if (bias != kAbsent && others[0] == bias && std::ranges::any_of(units, is_tiny))
+        return kAbsent;
     }
 
     ValueIds inputs;

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import onnx
 import pytest
 from quantized_graphs import Graph, float_tensors, run_everywhere, run_exactly
 
@@ -49,6 +50,63 @@ def test_biases(g: Graph, kind: str) -> None:
         return g.node("DequantizeLinear", whole, scales, axis=0)
 
     check(g, g.quantize(conv(g, make_bias), 0.07), is_exact=kind != "variable")
+
+
+def test_dead_filters(g: Graph) -> None:
+    scales = np.array([0, 1e-42, 1e-35, 0.003], "f")
+    weight = g.node("DequantizeLinear", g.codes(4, 5, 1, 1, dtype="int8"), scales, axis=0)
+    x = g.real(1, 5, 6, 7)
+    check(g, g.quantize(g.node("Conv", x, weight, np.array([0, 1e-9, 0, 1], "f")), 0.03))
+    check(g, g.quantize(g.node("Conv", x, weight, np.ones(4, "f")), 0.03), is_exact=False)
+
+
+def test_wide_integers_and_odd_scales_keep_their_meaning(g: Graph) -> None:
+    wide = g.input(g.random.integers(-32768, 32768, (7, 2000)).astype("int16"))
+    x = g.node("DequantizeLinear", wide, np.float32(1e-4), np.int16(-32768))
+    weight = g.node("DequantizeLinear", g.codes(2000, 9, dtype="uint8"), np.float32(1e-3))
+    negated = g.node("ReduceMax", g.real(30, 3, scale=-0.03), [1])
+    varying = g.node("DequantizeLinear", g.input(g.codes(40)), g.input(np.array(0.02, "f")))
+    outputs = [(g.node("MatMul", x, weight), 9), (negated, 0.04), (g.node("Relu", varying), 0.04)]
+    check(g, *(g.quantize(y, scale) for y, scale in outputs), is_exact=False)
+
+
+def test_the_body_of_a_branch_is_quantised_too(g: Graph) -> None:
+    body = onnx.load_from_string(g.model(g.quantize(conv(g), 0.07))).graph
+    del body.input[:]
+    outer = Graph(g.dtype)
+    outer.feeds = g.feeds | {"flag": np.array(True)}
+    model = onnx.load_from_string(outer.model("y"))
+    branch = onnx.helper.make_node("If", ["flag"], ["y"], then_branch=body, else_branch=body)
+    model.graph.node.append(branch)
+    kernels = ingot.load(model.SerializeToString()).plan(outer.feeds).kernels
+    assert any("qlinear_conv" in op for kernel in kernels for op in kernel.ops)
+
+
+def test_inputs_and_outputs_carry_their_scales(g: Graph) -> None:
+    x = g.node("DequantizeLinear", g.node("Flatten", g.input(g.codes(2, 3))), *g.code(0.5, 8))
+    y = g.node("Transpose", g.quantize(x, 0.25, -128))
+    by_row = g.node("QuantizeLinear", x, np.array([1, 2], "f"), axis=0)
+    net = ingot.load(g.model(y, by_row, x))
+    given, moved, rows, real = *net.inputs, *net.outputs
+    assert (given.scale, given.minimum, given.maximum) == (0.5, -68, 59.5)
+    assert (moved.scale, moved.zero_point) == (0.25, np.iinfo(g.dtype).min)
+    assert (rows.scale, rows.axis, rows.maximum) == ((1, 2), 0, (255, 510))
+    assert real.scale is None
+
+
+def test_a_faulty_pattern_is_an_error(g: Graph) -> None:
+    x = g.real(1, 5, 6, 7)
+    weight = g.node("DequantizeLinear", g.codes(4, 5, 1, 1), np.ones(3, "f"), axis=0)
+    faults = {
+        "weight.*does not broadcast": g.node("Conv", x, weight),
+        "bias": g.node("Conv", x, g.weight(4, 5, 1, 1, axis=0)[0], np.ones(8, "f")),
+        "broadcast": g.node("Add", x, g.real(3)),
+        "missing": g.node("Add", x),
+        "input": g.node("Pad", x, [0] * 8, "", "", x),
+    }
+    for message, y in faults.items():
+        with pytest.raises(ingot.Error, match=message):
+            ingot.load(g.model(g.quantize(y, 0.1))).run(g.feeds)
 
 
 def test_activations_before_the_quantize(g: Graph) -> None:
