@@ -5,6 +5,7 @@
 #include "ingot/dtype.h"
 #include "ingot/error.h"
 #include "ingot/express.h"
+#include "ingot/express_int8.h"
 #include "ingot/module.h"
 #include "ingot/options.h"
 #include "ingot/plan.h"
