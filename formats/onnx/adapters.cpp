@@ -62,6 +62,12 @@ void work_on_reshaped(NodeCall& call, std::string_view op, ValueId x) {
 
 // ONNX swapped the output modes 1 and 2 without a new opset. Mode 1 now means "after the soft cap",
 // so a node that asks for it with no cap was written when it meant "after the mask".
+void affine(NodeCall& call) {
+  const ValueId x = call.input(0);
+  call.inputs = {call.call("multiply", {x, call.scalar(call.get<double>("alpha", 1), x)}),
+                 call.scalar(call.get<double>("beta", 0), x)};
+}
+
 void attention_23(NodeCall& call) {
   for (Attribute& attribute : call.attributes) {
     const bool is_mode_1 =
@@ -163,6 +169,14 @@ void group_norm_18(NodeCall& call) {
   const std::vector<int64_t> by_group = {0, call.get<int64_t>("num_groups", 1), -1};
   work_on_reshaped(call, "instance_norm",
                    call.call("reshape", {call.input(0)}, {{"shape", by_group}}));
+}
+
+void image_scaler(NodeCall& call) {
+  const ValueId x = call.input(0);
+  const auto bias = call.get<std::vector<double>>("bias", {0});
+  const ValueId by_channel = call.constant(Tensor::of({std::ssize(bias), 1, 1}, bias));
+  call.inputs = {call.call("multiply", {x, call.scalar(call.get<double>("scale", 1), x)}),
+                 call.call("cast_like", {by_channel, x})};
 }
 
 void layer_norm(NodeCall& call) {

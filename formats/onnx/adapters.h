@@ -5,6 +5,7 @@
 // The ONNX ops that differ from a call of the op table by more than the names of their attributes.
 namespace ingot::onnx::adapt {
 
+void affine(NodeCall& call);
 void attention_23(NodeCall& call);
 void batch_norm(NodeCall& call);
 void bit_shift(NodeCall& call);
@@ -23,6 +24,8 @@ void gated_swish(NodeCall& call);
 void grid_sample_16(NodeCall& call);
 /// Before opset 21, the scale and the bias are for each group, and not for each channel.
 void group_norm_18(NodeCall& call);
+/// A scale, and then a bias for each channel.
+void image_scaler(NodeCall& call);
 void layer_norm(NodeCall& call);
 void linear_attention(NodeCall& call);
 void log(NodeCall& call);

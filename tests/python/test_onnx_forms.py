@@ -183,3 +183,11 @@ def test_unbinding_through_a_sequence() -> None:
     np.testing.assert_array_equal(load("float[2] a, float[2] b").run([x, -1]), x.T[[0, -1]])
     with pytest.raises(ingot.Error, match="SplitToSequence"):
         load("float[2] a, seq(float[2]) columns")
+
+
+def test_ops_that_were_experimental() -> None:
+    x = floats(2, 3, 4, 5, scale=2)
+    compare("Affine", [x], opset=8, alpha=2.5, beta=-1.0)
+    compare("ImageScaler", [x], opset=8, scale=0.5, bias=[1.0, 2.0, 3.0])
+    compare("ThresholdedRelu", [x], opset=8, alpha=0.5)
+    compare("DynamicSlice", [x, [1], [3], [2]], opset=9)
