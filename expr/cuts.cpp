@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "expr/moving_slice.h"
+
 namespace ingot {
 namespace {
 
@@ -234,10 +236,33 @@ class Cutter {
   absl::flat_hash_map<ValueId, ValueId> renamed_;
 };
 
+Stages stages_of(const Program& program) {
+  return {program, std::vector<bool>(program.input_values.size(), true)};
+}
+
+Program with_moving_slices(Program program) {
+  const Stages stages = stages_of(program);
+  const Op* const slice = find_op("slice");
+  for (const Statement& statement : std::exchange(program.statements, {})) {
+    const std::vector<ValueId>& inputs = statement.inputs;
+    const bool moves = statement.op == slice && statement.attributes.empty() && inputs.size() > 2 &&
+                       inputs[1] != Program::kAbsent && inputs[2] != Program::kAbsent &&
+                       stages.facts[inputs[1]].is_data;
+    if (moves) {
+      std::ranges::move(as_moving_slice(statement, program),
+                        std::back_inserter(program.statements));
+    } else {
+      program.statements.push_back(statement);
+    }
+  }
+  return program;
+}
+
 }  // namespace
 
-std::vector<Segment> cut_program(const Program& program) {
-  Stages stages(program, std::vector<bool>(program.input_values.size(), true));
+std::vector<Segment> cut_program(const Program& whole) {
+  const Program program = with_moving_slices(whole);
+  Stages stages = stages_of(program);
   if (!stages.has_cuts) return {{program, program.input_values, program.output_values}};
   return Cutter(program, std::move(stages)).run();
 }

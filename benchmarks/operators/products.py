@@ -37,6 +37,14 @@ WHILE_BODY = parser.parse_graph("""
         y = Add(x, one)
         more = Less(y, end)
     }""")
+SLICING_BODY = parser.parse_graph("""
+    body (int64 i, bool go, float[4, 256] x) => (bool more, float[4, 256] y) <int64[1] four = {4}> {
+        more = Identity(go)
+        start = Mul(i, four)
+        end = Add(start, four)
+        window = Slice(outer0, start, end)
+        y = Add(x, window)
+    }""")
 SCAN_BODY = parser.parse_graph("""
     body (float[16, 256] state, float[16, 256] x) => (float[16, 256] next, float[16, 256] y) {
         sum = Add(state, x)
@@ -128,6 +136,14 @@ CASES = [
         else_branch=parser.parse_graph("else () => (y) { y = Neg(outer0) }"),
     ),
     Case("Loop", literal(50), literal(True), STATE, outputs=2, body=LOOP_BODY),
+    Case(
+        "Loop/slices",
+        literal(200),
+        literal(True),
+        floats(4, 256),
+        outer=[floats(800, 256)],
+        body=SLICING_BODY,
+    ),
     Case("Loop/while", None, given(True), given(0, "f"), body=WHILE_BODY),
     Case("Scan", STATE, floats(50, 16, 256), outputs=2, body=SCAN_BODY, num_scan_inputs=1),
     Case("QuantizeLinear", floats(*MAP), SCALE, ZERO),

@@ -186,6 +186,23 @@ INGOT_OP_TEST("formats/loop/slices_by_its_trip_number") {
   expect(model.load()({tensor<float>({3}, {1, 10, 100})})[0], {123});
 }
 
+INGOT_OP_TEST("formats/stages/a_slice_that_moves") {
+  Model model(kOpset);
+  model.input("x").input("start", kInt64).output("y").weight(int64s("two", {2}));
+  model.node("Add", {"start", "two"}, {"end"})
+      .node("Slice", {"x", "start", "end"}, {"part"})
+      .node("Neg", {"part"}, {"y"});
+  const Var start = tensor<int64_t>({1}, {0});
+  const Var y = model.load()({tensor<float>({4}, {1, 2, 3, 4}), start})[0];
+  expect(y, {-1, -2});
+  *start->writeMap<int64_t>() = -3;
+  expect(y, {-2, -3});
+  *start->writeMap<int64_t>() = 3;
+  expect(y, {-4});
+  *start->writeMap<int64_t>() = 7;
+  expect_shape(y, {0});
+}
+
 Model running_sum(int64_t opset, const Names& inputs, Attributes attributes) {
   Model body(opset);
   body.input("total")

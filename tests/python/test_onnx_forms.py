@@ -191,3 +191,13 @@ def test_ops_that_were_experimental() -> None:
     compare("ImageScaler", [x], opset=8, scale=0.5, bias=[1.0, 2.0, 3.0])
     compare("ThresholdedRelu", [x], opset=8, alpha=0.5)
     compare("DynamicSlice", [x, [1], [3], [2]], opset=9)
+
+
+def test_slices_whose_bounds_are_data() -> None:
+    limits = [-(2**63), -9, -6, -5, -2, -1, 0, 1, 4, 5, 6, 2**62]
+    for _ in range(150):
+        x = floats(*RANDOM.integers(1, 6, 3))
+        axes = RANDOM.permutation([0, -2, 2])[: RANDOM.integers(1, 4)]
+        starts, ends = RANDOM.choice(limits, (2, len(axes)))
+        compare("Slice", [x, starts, ends, axes, RANDOM.choice([1, 1, 2, -1, -3, 9], len(axes))])
+    compare("Slice", [floats(4, 3), np.int32([1]), np.int32([3])])
