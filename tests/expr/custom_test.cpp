@@ -24,6 +24,7 @@ using Vars = std::vector<Var>;
   register_op(
       {.name = "test.Totals", .inputs = "start? x", .results = 2},
       [](const KernelTensors& in, const AttributeValues&) -> KernelTensors {
+        if (in[0].is_present && in[0].size() != 1) throw Error("start must be one number");
         return {in[1], {DType::Int64, {}}};
       },
       [](const KernelTensors& in, const KernelTensors& out, const AttributeValues&) {
