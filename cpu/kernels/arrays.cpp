@@ -7,15 +7,23 @@ namespace {
 
 using Doubles = xsimd::batch<double, Arch>;
 
-template <Doubles (*kFunction)(const Doubles&)>
+// xsimd converts its argument to an integer on the way, so large ones go to the C library.
+template <Doubles (*kFunction)(const Doubles&), double (*kPlain)(double)>
 void by_vectors(int64_t count, const void* const* operands, void* result) {
   constexpr auto kWidth = static_cast<int64_t>(Doubles::size);
   for (int64_t index = 0; index < count; index += kWidth) {
     const size_t bytes = lesser(count - index, kWidth) * sizeof(double);
     Doubles x(0.0);
     copy_bytes(&x, static_cast<const double*>(operands[0]) + index, bytes);
-    x = kFunction(x);
-    copy_bytes(static_cast<double*>(result) + index, &x, bytes);
+    constexpr double kLargest = 1 << 20;
+    const auto is_small = xsimd::abs(x) < Doubles(kLargest);
+    Doubles y = kFunction(xsimd::select(is_small, x, Doubles(0.0)));
+    if (!xsimd::all(is_small)) [[unlikely]] {
+      for (int lane = 0; lane < kWidth; ++lane) {
+        if (!(__builtin_fabs(x.data[lane]) < kLargest)) y.data[lane] = kPlain(x.data[lane]);
+      }
+    }
+    copy_bytes(static_cast<double*>(result) + index, &y, bytes);
   }
   leave_wide_registers();
 }
@@ -43,9 +51,9 @@ ArrayFunction widened(Fn fn, DType::Kind operand, DType::Kind result) {
 
 ArrayFunction vector_function(Fn fn, DType::Kind operand, DType::Kind result) {
   if (operand == DType::Float64) {
-    if (fn == Fn::Sin) return by_vectors<xsimd::sin>;
-    if (fn == Fn::Cos) return by_vectors<xsimd::cos>;
-    if (fn == Fn::Tanh) return by_vectors<xsimd::tanh>;
+    if (fn == Fn::Sin) return by_vectors<xsimd::sin, ::sin>;
+    if (fn == Fn::Cos) return by_vectors<xsimd::cos, ::cos>;
+    if (fn == Fn::Tanh) return by_vectors<xsimd::tanh, ::tanh>;
   }
   return widened(fn, operand, result);
 }
