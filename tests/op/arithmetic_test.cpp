@@ -3,6 +3,16 @@
 namespace ingot::testing {
 namespace {
 
+// Quantising counts on this for giving the same integers everywhere.
+INGOT_OP_TEST("op/divide/rounds_once") {
+  const Var a = random_tensor({4099}, DType::Float32, 1);
+  const Var b = random_tensor({4099}, DType::Float32, 2);
+  std::vector<float> quotients;
+  for (int i = 0; i < 4099; ++i)
+    quotients.push_back(a->readMap<float>()[i] / b->readMap<float>()[i]);
+  expect_identical(a / b, tensor<float>({4099}, quotients));
+}
+
 INGOT_OP_TEST("op/arithmetic/broadcasts_in_every_type") {
   for (const DType dtype : all_dtypes()) {
     if (dtype == DType::Bool) continue;

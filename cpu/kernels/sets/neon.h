@@ -1,5 +1,12 @@
 #pragma once
 
+// xsimd 8 multiplies by a refined estimate of the reciprocal, which is not the rounded quotient.
+template <>
+inline xsimd::batch<float, xsimd::neon64>& xsimd::batch<float, xsimd::neon64>::operator/=(
+    const batch& other) noexcept {
+  return *this = vdivq_f32(data, other.data);
+}
+
 // What every arm64 processor has. The functions are described in avx2.h.
 namespace ingot::cpu::INGOT_ISA {
 
