@@ -31,6 +31,8 @@ CASES = [
     Case("Gelu/tanh", X, approximate="tanh"),
     Case("Clip", X, literal(0, "f"), literal(2, "f")),
     Case("Clip/int64", LONGS, literal(10), literal(500)),
+    Case("Affine", X, opset=8, alpha=2.0, beta=1.0),
+    Case("ImageScaler", floats(1, 3, 224, 224), opset=8, scale=0.5, bias=[1.0, 2.0, 3.0]),
     Case("PRelu", X, weights(64, 1, 1)),
     *(Case(f"{op}/float64", DOUBLES) for op in ["Exp", "Log", "Sigmoid", "Sin", "Sqrt", "Tanh"]),
     Case("Neg/int64", LONGS),

@@ -51,6 +51,7 @@ CASES = [
     Case("Concat/rows_of_4", *[floats(20000, 4)] * 3, axis=1),
     Case("Split", X, outputs=2, num_outputs=2, axis=1),
     Case("Split/last_axis", floats(128, 2304), outputs=3, num_outputs=3, axis=-1),
+    Case("DynamicSlice", X, given([8]), given([40]), literal([1]), opset=9),
     Case("Slice", X, literal([4, 4]), literal([60, 60]), literal([2, 3])),
     Case("Slice/steps", X, literal([0, 0]), literal([64, 64]), literal([2, 3]), literal([2, 2])),
     Case("Slice/reversed", MATRIX, literal([-1]), literal([-999]), literal([1]), literal([-1])),
