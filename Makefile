@@ -72,9 +72,8 @@ configure-benchmarks: packages
 benchmarks: configure-benchmarks
 	$(COMPILE) --target benchmarks
 
-# torch.compile needs Python's headers.
-bench: benchmarks $(PEERS)/installed $(LITERT_CONVERTER)/installed
-	@scripts/install-packages python3-dev
+bench: benchmarks python $(PEERS)/installed $(LITERT_CONVERTER)/installed
+	$(COMPILE) --target ingot_cli
 	$(PEERS)/bin/python -m benchmarks --build $(BUILD) --litert-converter $(LITERT_CONVERTER) $(ARGS)
 
 bench-ops: python

@@ -4,23 +4,25 @@ import argparse
 import os
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks import suites
+from benchmarks.assorted import ASSORTED
 from benchmarks.bridge import SIZES
 from benchmarks.engines import ENGINES, FLOAT_TWIN, INGOT, Settings
 from benchmarks.floor import Machine
 from benchmarks.formulas import FORMULAS
-from benchmarks.measure import Result, measure_first_result, measure_runs
+from benchmarks.measure import Result, measure_first_result, measure_memory, measure_runs
 from benchmarks.row import Row
 from benchmarks.table import print_table
-from benchmarks.worker import choose_processors, start_workers
+from benchmarks.worker import Worker, choose_processors, start_workers
 
-SUITES = ["expressions", "models", "quantized", "first_result", "overhead"]
-PEERS = [name for name in ENGINES if name not in (INGOT, FLOAT_TWIN)]
-FIRST_RESULT_ROUNDS = 3
+RUN_SUITES = ["expressions", "assorted", "models", "assorted_models", "quantized"]
+SUITES = [*RUN_SUITES, "first_result", "memory", "overhead"]
+PEERS = [name for name, entry in ENGINES.items() if entry.is_peer]
+INTERFACES = ["python", "command"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -32,10 +34,11 @@ def parse_arguments() -> argparse.Namespace:
             option, nargs="*", choices=choices, default=default, metavar="NAME", help=listed
         )
 
-    rows = [*FORMULAS, *suites.MODELS, *suites.QUANTIZED_MODELS]
+    rows = [*FORMULAS, *ASSORTED, *suites.MODELS, *suites.ASSORTED_MODELS, *suites.QUANTIZED_MODELS]
     add_choice("--suites", SUITES, None)
     add_choice("--rows", rows, None)
     add_choice("--peers", PEERS, PEERS)
+    add_choice("--interfaces", INTERFACES, [])
     add_choice("--sizes", SIZES, SIZES)
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2], metavar="N")
     parser.add_argument("--rounds", type=int, default=9, help="turns that each engine gets")
@@ -57,7 +60,7 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--rounds must be at least 1")
     if not (arguments.build / "benchmarks/libbridge.so").exists():
         parser.error(f"the benchmarks are not built in {arguments.build}; run make bench")
-    arguments.suites = arguments.suites or (SUITES[:3] if arguments.rows else SUITES)
+    arguments.suites = arguments.suites or (RUN_SUITES if arguments.rows else SUITES)
     arguments.rows = arguments.rows or rows
     arguments.build = arguments.build.resolve()
     arguments.cache = (arguments.cache or arguments.build / "benchmark-cache").resolve()
@@ -85,20 +88,24 @@ def run_suites(arguments: argparse.Namespace, processors: Sequence[int]) -> list
     print(f"\n# {threads}: peak {2e-9 * machine.multiply_adds_per_second:.0f} GFLOP/s")
     results: list[Result] = []
 
-    def run_suite(title: str, kind: str, rows: Iterator[Row], cold: bool = False) -> None:
-        names = [
-            name for name in [INGOT, FLOAT_TWIN, *arguments.peers] if kind in ENGINES[name].kinds
-        ]
+    def time_runs(row: Row, workers: Sequence[Worker]) -> Result:
+        result = measure_runs(row, workers, arguments.rounds)
+        result.floor = machine.floor_seconds(row)
+        return result
+
+    def run_suite(
+        title: str,
+        kind: str,
+        rows: Iterator[Row],
+        measure: Callable[[Row, Sequence[Worker]], Result] = time_runs,
+    ) -> None:
+        interfaces = arguments.interfaces if measure is time_runs else []
+        wanted = [INGOT, *interfaces, FLOAT_TWIN, *arguments.peers]
+        names = [name for name in wanted if kind in ENGINES[name].kinds]
+        unit = "MB" if measure is measure_memory else "ms"
         with start_workers(names, settings, processors) as workers:
-
-            def measure(row: Row) -> Result:
-                if cold:
-                    return measure_first_result(row, workers, FIRST_RESULT_ROUNDS)
-                result = measure_runs(row, workers, arguments.rounds)
-                result.floor = machine.floor_seconds(row)
-                return result
-
-            results.extend(print_table(f"{title}, {threads}", names, map(measure, rows)))
+            measured = (measure(row, workers) for row in rows)
+            results.extend(print_table(f"{title}, {threads}", names, measured, unit=unit))
 
     for size in arguments.sizes if "expressions" in arguments.suites else []:
         rows: Iterator[Row] = (
@@ -107,13 +114,23 @@ def run_suites(arguments: argparse.Namespace, processors: Sequence[int]) -> list
             if name in arguments.rows
         )
         run_suite(f"Expressions, {size} size", "expressions", rows)
+    if "assorted" in arguments.suites:
+        names = [name for name in ASSORTED if name in arguments.rows]
+        rows = (suites.assorted_row(name, settings.cache) for name in names)
+        run_suite("Assorted expressions", "expressions", rows)
     if "models" in arguments.suites:
         run_suite("Float models", "models", model_rows(arguments))
+    if "assorted_models" in arguments.suites:
+        run_suite("Assorted models", "models", model_rows(arguments, suites.ASSORTED_MODELS))
     if "quantized" in arguments.suites:
         rows = model_rows(arguments, suites.QUANTIZED_MODELS)
         run_suite("Quantised models", "quantized", rows)
     if "first_result" in arguments.suites:
-        run_suite("From file to first result", "models", model_rows(arguments), cold=True)
+        run_suite(
+            "From file to first result", "models", model_rows(arguments), measure_first_result
+        )
+    if "memory" in arguments.suites:
+        run_suite("Peak memory above the weights", "models", model_rows(arguments), measure_memory)
     return results
 
 
@@ -131,7 +148,7 @@ def main() -> int:
     if "overhead" in arguments.suites:
         print("\n# Five ops on 12 values\n", flush=True)
         subprocess.run([arguments.build / "bin/overhead"], check=True)
-    return int(any(INGOT in result.faults for result in results))
+    return int(any(not ENGINES[name].is_peer for result in results for name in result.faults))
 
 
 if __name__ == "__main__":

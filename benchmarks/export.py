@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
-import torchvision
 
+from benchmarks.engines.litert_converter import build_network
 from benchmarks.engines.pytorch import torch_function
 from benchmarks.row import Row
 
@@ -17,7 +17,7 @@ PICTURE_SHAPE = (1, 3, 224, 224)
 def torchvision_network(name: str) -> Any:
     """The network with seeded random weights, scaled so that activations stay near 1."""
     torch.manual_seed(0)
-    network = torchvision.models.get_model(name).eval()
+    network = build_network(name)
     with torch.no_grad():
         for layer in network.modules():
             if isinstance(layer, torch.nn.BatchNorm2d):
@@ -26,17 +26,19 @@ def torchvision_network(name: str) -> Any:
                 layer.weight.uniform_(0.5, 1.0)
                 layer.bias.uniform_(0.0, 0.5)
                 layer.train()
+            elif isinstance(layer, torch.nn.Linear) and not layer.weight.any():
+                layer.weight.normal_(0.0, 0.02)
             elif getattr(layer, "bias", None) is not None:
                 layer.bias.normal_(0.0, 0.1)
         network(torch.rand(8, *PICTURE_SHAPE[1:]))
     return network.eval()
 
 
-def export_torchvision(name: str, path: Path) -> None:
+def export_torchvision(name: str, shape: Sequence[int], path: Path) -> None:
     """Writes the ONNX file and, for the converters that read PyTorch's own graph, the weights."""
     network = torchvision_network(name)
     torch.save(network.state_dict(), path.with_suffix(".weights"))
-    export_module(network, [torch.zeros(PICTURE_SHAPE)], path)
+    export_module(network, [torch.zeros(*shape)], path)
 
 
 def export_expression(row: Row) -> None:

@@ -106,5 +106,6 @@ def array_namespace(module: Any, erf: Callable[..., Tensor], **functions: Any) -
         layer_norm=layer_norm,
         permute=module.transpose,
         relu=lambda x: module.maximum(x, 0),
+        sigmoid=lambda x: 1 / (1 + module.exp(-x)),
         **functions,
     )

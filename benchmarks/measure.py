@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from benchmarks.engines import ENGINES, FLOAT_TWIN, INGOT
+from benchmarks.engines import ENGINES, INGOT
 from benchmarks.row import Row
 from benchmarks.worker import EngineError, Worker
 
@@ -24,7 +24,7 @@ class Result:
 
     @property
     def fastest_peer(self) -> float | None:
-        peers = self.times.keys() - self.faults.keys() - {INGOT, FLOAT_TWIN}
+        peers = [name for name in self.times.keys() - self.faults.keys() if ENGINES[name].is_peer]
         return min(map(self.median, peers), default=None)
 
     @property
@@ -53,13 +53,13 @@ def _able(workers: Sequence[Worker], row: Row) -> list[Worker]:
     return [worker for worker in workers if ENGINES[worker.name].takes(row)]
 
 
-def _load_and_check(worker: Worker, row: Row, result: Result) -> float:
+def _load_and_check(worker: Worker, row: Row, result: Result, how: str = "first_result") -> float:
     worker.call("prepare", row)
-    seconds = worker.call("first_result")
+    figure: float = worker.call(how)
     if fault := worker.call("check"):
         result.faults[worker.name] = fault
     result.times.setdefault(worker.name, [])
-    return seconds
+    return figure
 
 
 def _fails(worker: Worker, probe: Row) -> bool:
@@ -87,7 +87,7 @@ def measure_runs(row: Row, workers: Sequence[Worker], rounds: int) -> Result:
     return result
 
 
-def measure_first_result(row: Row, workers: Sequence[Worker], rounds: int) -> Result:
+def measure_first_result(row: Row, workers: Sequence[Worker], rounds: int = 3) -> Result:
     """Each sample has a new process, so that no engine finds the model in a cache of its own."""
     result = Result(row.name)
     for worker in _able(workers, row) * rounds:
@@ -95,4 +95,15 @@ def measure_first_result(row: Row, workers: Sequence[Worker], rounds: int) -> Re
         with result.noting_failure(worker):
             seconds = _load_and_check(worker, row, result)
             result.times[worker.name].append(seconds)
+    return result
+
+
+def measure_memory(row: Row, workers: Sequence[Worker]) -> Result:
+    """In place of times, it gives thousandths of a MB, which a table then prints as MB."""
+    result = Result(row.name, plan=f"weights {row.stored_bytes / 1e6:.1f} MB")
+    for worker in _able(workers, row):
+        worker.close()
+        with result.noting_failure(worker):
+            above = _load_and_check(worker, row, result, "peak_memory") - row.stored_bytes
+            result.times[worker.name].append(above / 1e9)
     return result

@@ -1,6 +1,6 @@
 """What the engines are asked to compute, and how their answers are judged."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,8 @@ class Row:
     # An expression's size, and its operands that do not change between runs.
     size: str = ""
     constants: list[Array] = field(default_factory=list)
+    # An expression as a function of a namespace and those operands.
+    formula: Callable[..., Any] | None = None
     # Only for a quantised model: how far rounding moves each output, and its float network.
     noise: list[float] | None = None
     twin: "Row | None" = None
@@ -36,6 +38,11 @@ class Row:
     @property
     def bytes(self) -> int:
         return self.weight_bytes + sum(array.nbytes for array in self.inputs + self.expected)
+
+    @property
+    def stored_bytes(self) -> int:
+        """A model's weights as its file holds them, whether or not a run reads them all."""
+        return (self.source or self.file).stat().st_size
 
 
 def declare_inputs(inputs: dict[str, Array]) -> list[onnx.ValueInfoProto]:

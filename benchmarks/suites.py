@@ -15,6 +15,7 @@ import PIL.Image
 import scipy.special
 
 from benchmarks import floor, formulas, quantize, tflite
+from benchmarks.assorted import ASSORTED
 from benchmarks.bridge import Job
 from benchmarks.row import Array, Row, fix_shapes
 
@@ -81,6 +82,27 @@ MODELS: dict[str, MakeInputs] = {
     "mnist_lstm_float": _picture((1, 28, 28), 0, 1),
 }
 
+# More of torchvision's networks, and familiar ones on other inputs. What follows `@` is a remark.
+ASSORTED_MODELS: dict[str, MakeInputs] = {
+    name: _picture(shape, 0, 1)
+    for name, shape in {
+        "mobilenet_v2@odd": (1, 3, 161, 203),
+        "mobilenet_v3_small@8": (8, 3, 224, 224),
+        "resnet18@8": (8, 3, 112, 112),
+        "resnet50": (1, 3, 224, 224),
+        "resnext50_32x4d": (1, 3, 160, 160),
+        "regnet_y_400mf": (1, 3, 224, 224),
+        "mnasnet0_75": (1, 3, 224, 224),
+        "shufflenet_v2_x0_5": (1, 3, 224, 224),
+        "densenet121": (1, 3, 160, 160),
+        "googlenet": (1, 3, 224, 224),
+        "convnext_tiny": (1, 3, 160, 160),
+        "vit_b_32": (1, 3, 224, 224),
+        "swin_t": (1, 3, 224, 224),
+        "lraspp_mobilenet_v3_large": (1, 3, 257, 257),
+    }.items()
+}
+
 QDQ = "_qdq"
 CALIBRATION_SAMPLES = 4
 # Each has its inputs, and the row of `MODELS` that is the same network in floats.
@@ -100,8 +122,24 @@ onnxruntime.set_default_logger_severity(3)
 def expression_row(name: str, size: str, build: Path, cache: Path) -> Row:
     job = Job(build, threads=1)
     job.build_expression(name, size)
-    inputs, constants = job.tensors("inputs"), job.tensors("constants")
-    formula = formulas.FORMULAS[name]
+    operands = job.tensors("inputs"), job.tensors("constants")
+    return _formula_row(name, size, formulas.FORMULAS[name], *operands, cache)
+
+
+def assorted_row(name: str, cache: Path) -> Row:
+    row = _formula_row(name, "full", ASSORTED[name].formula, ASSORTED[name].inputs(), [], cache)
+    row.source = row.file
+    return row
+
+
+def _formula_row(
+    name: str,
+    size: str,
+    formula: formulas.Formula,
+    inputs: list[Array],
+    constants: list[Array],
+    cache: Path,
+) -> Row:
     numpy = formulas.array_namespace(np, scipy.special.erf, softmax=scipy.special.softmax)
     expected = formula.function(numpy, *inputs, *constants)
 
@@ -112,6 +150,7 @@ def expression_row(name: str, size: str, build: Path, cache: Path) -> Row:
     multiply_adds = expected.size * formula.multiply_adds(*inputs)
     weight_bytes = sum(x.nbytes for x in constants)
     row = Row(name, inputs, [expected], path, multiply_adds, weight_bytes, None, size, constants)
+    row.formula = formula.function
     if not path.exists():
         from benchmarks import export
 
@@ -122,10 +161,13 @@ def expression_row(name: str, size: str, build: Path, cache: Path) -> Row:
 def model_row(name: str, models: Path, cache: Path) -> Row:
     """Raises FileNotFoundError if the model is a published one that cannot be had."""
     stem = name.partition("@")[0]
-    source = _find_model(stem, models, cache)
     is_quantized = name in QUANTIZED_MODELS
-    make_inputs, twin = QUANTIZED_MODELS[name] if is_quantized else (MODELS[name], None)
+    make_inputs, twin = QUANTIZED_MODELS.get(name) or ((MODELS | ASSORTED_MODELS)[name], None)
     inputs = make_inputs(np.random.default_rng(0))
+    if name in ASSORTED_MODELS:
+        source = _exported(name, inputs[0].shape, cache)
+    else:
+        source = _find_model(stem, models, cache)
     if name in PHOTOGRAPHED:
         inputs = [_photograph(models / "astronaut.png", like=inputs[0])]
     kind = source.suffix[1:]
@@ -186,17 +228,22 @@ def _find_model(stem: str, models: Path, cache: Path) -> Path:
     if network not in TORCHVISION:
         path = models / f"{stem}.tflite"
         return (path if path.exists() else path.with_suffix(".onnx")).resolve(strict=True)
+    if stem == network:
+        return _exported(stem, (1, 3, 224, 224), cache)
     path = cache / f"{stem}.onnx"
-    if path.exists():
-        return path
-    if stem != network:
+    if not path.exists():
         random = np.random.default_rng(1)
         samples = [MODELS[network](random) for _ in range(CALIBRATION_SAMPLES)]
         quantize.write_qdq(_with_every_shape(_find_model(network, models, cache)), samples, path)
-    else:
+    return path
+
+
+def _exported(name: str, shape: tuple[int, ...], cache: Path) -> Path:
+    path = cache / f"{name}.onnx"
+    if not path.exists():
         from benchmarks import export
 
-        export.export_torchvision(stem, path)
+        export.export_torchvision(name.partition("@")[0], shape, path)
     return path
 
 

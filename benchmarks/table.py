@@ -10,7 +10,11 @@ from benchmarks.measure import Result
 
 
 def print_table(
-    title: str, engines: Sequence[str], results: Iterable[Result], times_only: bool = False
+    title: str,
+    engines: Sequence[str],
+    results: Iterable[Result],
+    times_only: bool = False,
+    unit: str = "ms",
 ) -> list[Result]:
     header = ["Row", *(ENGINES[name].title for name in engines), "Floor", "Ratio", "Plan"]
     widths = [28 if times_only else 27, *(max(8, len(text)) for text in header[1:-1]), 24]
@@ -24,7 +28,7 @@ def print_table(
     done: list[Result] = []
     for result in results:
         if not done:
-            print(f"\n## {title}, in ms\n")
+            print(f"\n## {title}, in {unit}\n")
             print_line(header)
             print_line(["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
         times = [_time_cell(result, name) for name in engines]
@@ -38,7 +42,7 @@ def print_table(
 
 def milliseconds(seconds: float) -> str:
     """Three significant digits, without an exponent."""
-    decimals = max(0, 2 - math.floor(math.log10(seconds * 1e3)))
+    decimals = max(0, 2 - math.floor(math.log10(abs(seconds) * 1e3)))
     return f"{seconds * 1e3:.{decimals}f}"
 
 
@@ -66,5 +70,5 @@ def _print_summary(results: Sequence[Result]) -> None:
         print()
     for result in results:
         for engine, fault in result.faults.items():
-            effect = "is WRONG" if engine == INGOT else "sets no ratio"
+            effect = "sets no ratio" if ENGINES[engine].is_peer else "is WRONG"
             print(f"- {result.name}: {ENGINES[engine].title} {effect}: {fault}")

@@ -1,6 +1,7 @@
 """Runs each engine in a process of its own, which is stopped whenever it is not its turn."""
 
 import contextlib
+import ctypes
 import gc
 import importlib
 import multiprocessing
@@ -37,6 +38,8 @@ class TimedSession:
         self._warm_up = WARM_UP_SECONDS if settings.threads == 1 else SPREADING_SECONDS
 
     def take_turn(self) -> list[float]:
+        if self._runner.own_times:
+            return self._runner.own_times()
         self._time_runs(self._warm_up, least=1)
         return self._time_runs(TURN_SECONDS, least=2)
 
@@ -66,12 +69,25 @@ class Session(TimedSession):
     def prepare(self, row: Row) -> None:
         self._row = self._engine.choose(row)
         self._file = self._engine.convert(self._row)
+        # Loading would otherwise get the memory that converting has freed, with its pages in place.
+        gc.collect()
+        ctypes.CDLL(None).malloc_trim(0)
 
     def first_result(self) -> float:
         start = time.perf_counter()
         self._runner = self._engine.load(self._row, self._file)
         self._runner.run()
         return time.perf_counter() - start
+
+    def peak_memory(self) -> int:
+        """How far loading and a few runs raise the process's resident bytes, at their highest."""
+        Path("/proc/self/clear_refs").write_text("5")
+        before = _peak_resident_bytes()
+        self.first_result()
+        for _ in range(2):
+            self._runner.restore()
+            self._runner.run()
+        return _peak_resident_bytes() - before
 
     def check(self) -> str | None:
         # A second run shows up an engine that spoils its inputs.
@@ -81,6 +97,11 @@ class Session(TimedSession):
 
     def describe(self) -> str:
         return self._runner.describe()
+
+
+def _peak_resident_bytes() -> int:
+    status = Path("/proc/self/status").read_text()
+    return 1024 * int(status.partition("VmHWM:")[2].split()[0])
 
 
 def _serve(name: str, settings: Settings, kind: type[TimedSession], pipe: Connection) -> None:

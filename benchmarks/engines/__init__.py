@@ -24,6 +24,8 @@ class Runner:
     describe: Callable[[], str] = lambda: ""
     # Puts back inputs that a run has overwritten, off the clock.
     restore: Callable[[], None] = lambda: None
+    # Set where the engine times a turn by itself, in seconds for each run.
+    own_times: Callable[[], list[float]] | None = None
 
 
 class Engine(abc.ABC):
@@ -55,6 +57,7 @@ class Entry:
     kinds: tuple[str, ...] = ("expressions", "models", "quantized")
     formats: tuple[str, ...] = (".onnx", ".tflite")
     needs_twin: bool = False
+    is_peer: bool = True
 
     def takes(self, row: Row) -> bool:
         return row.file.suffix in self.formats and (row.twin is not None or not self.needs_twin)
@@ -63,8 +66,12 @@ class Entry:
 INGOT = "ingot"
 FLOAT_TWIN = "float_twin"
 ENGINES = {
-    INGOT: Entry("Ingot", "", "ingot:Ingot"),
-    FLOAT_TWIN: Entry("Float twin", "", "ingot:FloatTwin", ("quantized",), needs_twin=True),
+    INGOT: Entry("Ingot", "", "ingot:Ingot", is_peer=False),
+    FLOAT_TWIN: Entry(
+        "Float twin", "", "ingot:FloatTwin", ("quantized",), needs_twin=True, is_peer=False
+    ),
+    "python": Entry("From Python", "", "ingot:FromPython", is_peer=False),
+    "command": Entry("ingot bench", "", "ingot:FromCommandLine", is_peer=False),
     "mnn": Entry("MNN", "MNN", "mnn:Mnn"),
     "onnxruntime": Entry(
         "ONNX Runtime", "onnxruntime", "onnxruntime:OnnxRuntime", formats=(".onnx",)

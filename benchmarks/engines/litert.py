@@ -19,7 +19,8 @@ class LiteRt(Engine):
             # Isolated mode keeps this folder, whose modules have the peers' names, off the path.
             python = [self.settings.litert_converter / "bin/python", "-I"]
             script = Path(__file__).with_name("litert_converter.py")
-            subprocess.run([*map(str, python), script, row.name, weights, path], check=True)
+            arguments = [script, row.name.partition("@")[0], weights, path, *row.inputs[0].shape]
+            subprocess.run(list(map(str, python + arguments)), check=True)
         return path
 
     def load(self, row: Row, file: Path) -> Runner:

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from benchmarks.engines import Engine, Runner, Settings
-from benchmarks.formulas import FORMULAS, Namespace
+from benchmarks.formulas import Namespace
 from benchmarks.row import Row
 
 TORCH = Namespace(
@@ -21,7 +21,7 @@ TORCH = Namespace(
 
 def torch_function(row: Row) -> Callable[..., Any]:
     """The row's expression, as a function of its inputs alone."""
-    formula = FORMULAS[row.name].function
+    formula: Any = row.formula
     constants = [torch.tensor(array) for array in row.constants]
     return lambda *inputs: formula(TORCH, *inputs, *constants)
 

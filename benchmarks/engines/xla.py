@@ -1,11 +1,12 @@
 from pathlib import Path
+from typing import Any
 
 import jax
 import jax.scipy.special
 import numpy as np
 
 from benchmarks.engines import Engine, Runner
-from benchmarks.formulas import FORMULAS, array_namespace
+from benchmarks.formulas import array_namespace
 from benchmarks.row import Row
 
 jax.config.update("jax_platforms", "cpu")
@@ -18,7 +19,7 @@ class Xla(Engine):
 
     def load(self, row: Row, file: Path) -> Runner:
         xp = array_namespace(jax.numpy, jax.scipy.special.erf, softmax=jax.nn.softmax)
-        formula = FORMULAS[row.name].function
+        formula: Any = row.formula
         inputs = [jax.numpy.array(array) for array in row.inputs]
         compiled = jax.jit(lambda *arrays: formula(xp, *arrays, *row.constants))
         return Runner(

@@ -1,6 +1,8 @@
 """Arithmetic, activations, comparisons and casts."""
 
+import numpy as np
 from onnx import TensorProto
+from onnx.helper import np_dtype_to_tensor_dtype
 
 from benchmarks.operators.case import MAP, Case, bools, floats, integers, literal, weights
 
@@ -18,6 +20,15 @@ UNARY = """Abs Asinh Atan Ceil Celu Cos Cosh Dropout Elu Erf Exp Floor Gelu Hard
     Identity IsInf IsNaN LeakyRelu Mish Neg Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softplus
     Softsign Tanh ThresholdedRelu"""
 BINARY = "Add Div Equal Greater GreaterOrEqual Less LessOrEqual Max Mean Min Mul Sub Sum"
+TYPES = ["bool", "float16", "float32", "float64"]
+TYPES += [f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("", "u")]
+
+
+def cast(source: str, to: str) -> Case:
+    """The values are in the range of every type."""
+    values = floats(*MAP, low=0, high=127, dtype=source) if source != "bool" else FLAGS
+    return Case(f"Cast/{source}_to_{to}", values, to=np_dtype_to_tensor_dtype(np.dtype(to)))
+
 
 CASES = [
     *(Case(op, X) for op in UNARY.split()),
@@ -63,17 +74,7 @@ CASES = [
     Case("Where", FLAGS, X, X),
     Case("Where/int64", FLAGS, LONGS, LONGS),
     Case("Where/mask", bools(128, 128), floats(12, 128, 128), literal(-1e4, "f")),
-    Case("Cast/to_int32", X, to=TensorProto.INT32),
-    Case("Cast/to_int64", X, to=TensorProto.INT64),
-    Case("Cast/to_bool", X, to=TensorProto.BOOL),
-    Case("Cast/to_float16", X, to=TensorProto.FLOAT16),
-    Case("Cast/to_float64", X, to=TensorProto.DOUBLE),
-    Case("Cast/from_uint8", BYTES, to=TensorProto.FLOAT),
-    Case("Cast/from_int64", LONGS, to=TensorProto.FLOAT),
-    Case("Cast/from_float16", HALVES, to=TensorProto.FLOAT),
-    Case("Cast/from_float64", DOUBLES, to=TensorProto.FLOAT),
-    Case("Cast/int64_to_int32", LONGS, to=TensorProto.INT32),
-    Case("Cast/bool_to_int64", FLAGS, to=TensorProto.INT64),
+    *(cast(source, to) for source in TYPES for to in TYPES if source != to),
     Case("CastLike", INTS, floats(1)),
     Case("BitCast", X, opset=26, to=TensorProto.INT32),
 ]
