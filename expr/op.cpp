@@ -1,5 +1,6 @@
 #include "expr/op.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
@@ -8,7 +9,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <map>
 #include <shared_mutex>
 
 #include "backend/no_fork.h"
@@ -30,7 +30,7 @@ struct Table {
 
   std::shared_mutex mutex;
   std::deque<Op> ops;
-  std::map<std::string_view, const Op*> by_name;
+  absl::flat_hash_map<std::string_view, const Op*> by_name;
 };
 
 // It is never destroyed, so that a Var in a static object can outlive `main`.
@@ -185,6 +185,7 @@ std::vector<std::string> op_names() {
   const std::shared_lock lock(table().mutex);
   std::vector<std::string> names;
   for (const auto& [name, op] : table().by_name) names.emplace_back(name);
+  std::ranges::sort(names);
   return names;
 }
 

@@ -52,6 +52,11 @@ Values inline_history(std::span<const SlotPointer> results, Trace& trace,
 
 Region::Region(std::span<const SlotPointer> wanted, bool reuse, const SlotSet& earlier)
     : settings_(wanted[0]->call->settings) {
+  // Growing these step by step would be much of a small expression's cost.
+  constexpr size_t kFew = 14;
+  numbers_.reserve(kFew);
+  calls_.reserve(kFew);
+  arguments_.reserve(kFew);
   SlotSet is_result;
   for (const SlotPointer& slot : wanted) {
     if (!slot->call || !adopt_settings(slot->call->settings)) continue;

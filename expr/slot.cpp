@@ -42,6 +42,8 @@ void ShapeClock::tick() {
 
 Stamp ShapeClock::last_tick() const { return parent_ ? parent_->last_tick() : last_tick_; }
 
+Slot::Slot() = default;
+
 std::string Slot::describe() const {
   constexpr const char* kRoles[] = {"input", "constant", "computed value"};
   return text(kRoles[role], label.empty() ? "" : text(" \"", label, "\""), " (", to_string(type),
@@ -86,6 +88,8 @@ void Slot::drop_history() {
   call.reset();
   evaluation.reset();
 }
+
+Call::Call() = default;
 
 // Taking over the operands of each call that is about to die keeps a long chain off the stack.
 Call::~Call() {

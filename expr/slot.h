@@ -58,6 +58,9 @@ struct Borrowed {
 struct Slot : Variable, std::enable_shared_from_this<Slot> {
   enum Role : uint8_t { kInput, kConstant, kResult };
 
+  // This and `Call`'s are not defaulted here, since `make_shared` would then clear all bytes first.
+  Slot();
+
   Role role = kResult;
   TensorType type;
   Dimensionformat format = NCHW;
@@ -115,7 +118,7 @@ inline SlotPointer slot_pointer(const Var& var) {
 }
 
 struct Call {
-  Call() = default;
+  Call();
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
   ~Call();
