@@ -9,9 +9,11 @@
 namespace ingot {
 
 struct ArenaLoan::Arena {
-  Arena(int64_t bytes, DeviceMemory* memory) : storage(bytes, memory) {}
+  Arena(int64_t bytes, DeviceMemory* memory)
+      : storage(memory != nullptr ? std::make_shared<Storage>(bytes, memory)
+                                  : Storage::to_fill(bytes)) {}
 
-  Storage storage;
+  std::shared_ptr<Storage> storage;
   int oversized_loans = 0;
 };
 
@@ -41,14 +43,14 @@ ArenaLoan::ArenaLoan(int64_t bytes, DeviceMemory* memory) {
     const std::lock_guard lock(pool().mutex);
     auto& idle = pool().idle;
     const auto last = std::find_if(idle.rbegin(), idle.rend(), [&](const auto& arena) {
-      return arena->storage.memory() == memory;
+      return arena->storage->memory() == memory;
     });
     if (last != idle.rend()) {
       arena_ = std::move(*last);
       idle.erase(std::prev(last.base()));
     }
   }
-  const int64_t held = arena_ ? arena_->storage.bytes() : 0;
+  const int64_t held = arena_ ? arena_->storage->bytes() : 0;
   if (arena_) {
     arena_->oversized_loans = held > bytes * kOversizeRatio ? arena_->oversized_loans + 1 : 0;
   }
@@ -68,10 +70,10 @@ ArenaLoan::~ArenaLoan() {
 void free_idle_arenas(const DeviceMemory* memory) {
   const NoFork no_fork;
   const std::lock_guard lock(pool().mutex);
-  std::erase_if(pool().idle, [&](const auto& arena) { return arena->storage.memory() == memory; });
+  std::erase_if(pool().idle, [&](const auto& arena) { return arena->storage->memory() == memory; });
 }
 
-std::byte* ArenaLoan::data() const { return arena_ ? arena_->storage.data() : nullptr; }
+std::byte* ArenaLoan::data() const { return arena_ ? arena_->storage->data() : nullptr; }
 
 int64_t place_in_arena(std::vector<Kernel>& kernels, std::vector<Buffer>& buffers) {
   struct Life {

@@ -61,13 +61,22 @@ Derivation::Derivation(const Graph& graph, NodeId root, std::optional<Packer> pa
 std::shared_ptr<Storage> Derivation::get(const InputReader& read_argument) const {
   const auto make = [&] {
     const Tensor value = compute_constant(graph_, settings_, read_argument);
-    const std::shared_ptr<Storage> contents = packer_ ? packer_->pack(value) : value.storage;
+    const std::shared_ptr<Storage> contents =
+        packer_ ? packer_->pack(value, settings_.threads) : value.storage;
     return memory_ != nullptr ? uploaded(*contents, *memory_) : contents;
   };
-  if (graph_[graph_.outputs[0]].is_leaf() && !packer_) {
+  const bool is_leaf = graph_[graph_.outputs[0]].is_leaf();
+  if (is_leaf && !packer_) {
     const std::shared_ptr<Storage> source =
         compute_constant(graph_, settings_, read_argument).storage;
     return memory_ != nullptr ? shared_copy(*source, *memory_) : source;
+  }
+
+  if (is_leaf && packer_->rearrange) {
+    const Tensor source = compute_constant(graph_, settings_, read_argument);
+    const auto change = packer_->rearrange(source.type, settings_.threads);
+    if (auto packed = change ? source.storage->rearranged(packer_->recipe, *change) : nullptr)
+      return packed;
   }
 
   Fingerprint recipe = Fingerprint().add(packer_ ? packer_->recipe : Fingerprint(), memory_);

@@ -55,7 +55,8 @@ Plan::Kernel describe(Kernel& kernel, const Graph& graph, const std::vector<Buff
     }
   });
   const auto has_product = [](const Stage& stage) { return stage.product.has_value(); };
-  if (std::ranges::any_of(kernel.strip_stages, has_product)) description.kind = "block";
+  if (std::ranges::any_of(kernel.strip_stages, has_product))
+    description.kind = kernel.is_chain ? "chain" : "block";
   if (description.kind.empty()) description.kind = description.flops > 0 ? "map" : "copy";
   for (const int origin : origins) description.ops.push_back(graph.origins[origin]);
   for (const int result : results) description.results.push_back(to_string(graph[result].type));

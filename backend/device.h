@@ -37,7 +37,10 @@ struct Packer {
   /// Equal for packers that make the same of the same tensor, whatever the input's shape.
   Fingerprint recipe;
   /// Null where the kernel reads them as they are.
-  std::function<std::shared_ptr<Storage>(const Tensor& weights)> pack;
+  std::function<std::shared_ptr<Storage>(const Tensor& weights, int threads)> pack;
+  /// Where the packed form can stand in for weights of this type, how to go to it and back.
+  std::function<std::optional<Storage::Rearrangement>(const TensorType& weights, int threads)>
+      rearrange = nullptr;
 };
 
 /// The sizes that the passes fit their work to.
@@ -76,6 +79,12 @@ class Device {
   /// strips, whether it might.
   virtual bool accepts_block(std::span<const Stage* const> /*stages*/, int64_t /*strips*/) const {
     return false;
+  }
+  /// A chain is convolutions and pools that each read the picture of the one before. If the device
+  /// wants these as one kernel, the rows that each picture but the last needs in memory at once,
+  /// and then the rows of a strip of the last. Otherwise nothing.
+  virtual Shape chain_rows(std::span<const Stage* const> /*chain*/, int /*threads*/) const {
+    return {};
   }
 
   /// `threads` is 0 for as many as there are processors.

@@ -64,10 +64,21 @@ NodeId Graph::add_constant(Tensor tensor) {
   return add({.prim = Prim::Constant, .type = std::move(type), .detail = std::move(tensor)});
 }
 
-// A set, and not a flag for each node, keeps this in step with the size of the answer.
 std::vector<NodeId> Graph::ancestors(const std::vector<NodeId>& roots) const {
-  absl::flat_hash_set<NodeId> seen;
   std::vector<NodeId> found;
+  if (&roots == &outputs) {
+    std::vector<bool> is_needed(nodes_.size());
+    for (const NodeId root : roots) is_needed[root] = true;
+    for (NodeId id = size() - 1; id >= 0; --id) {
+      if (!is_needed[id]) continue;
+      found.push_back(id);
+      for (const NodeId operand : nodes_[id].operands) is_needed[operand] = true;
+    }
+    std::ranges::reverse(found);
+    return found;
+  }
+  // For a part of the graph, a set keeps the time in step with the size of the answer.
+  absl::flat_hash_set<NodeId> seen;
   const auto visit = [&](NodeId id) {
     if (seen.insert(id).second) found.push_back(id);
   };

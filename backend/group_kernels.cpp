@@ -12,6 +12,8 @@ namespace {
 constexpr size_t kMostStages = 32;
 // A stage or a tensor is small beside one with this many times its points.
 constexpr int64_t kSmallRatio = 16;
+// This much may pass between a kernel's stages by way of the arena.
+constexpr int64_t kLittleBytes = 48 << 10;
 
 bool writes(const Stage& stage, int tensor) {
   return std::ranges::any_of(stage.sinks,
@@ -289,7 +291,7 @@ class Group {
       large += member.row_axes && member.stage->size() * kSmallRatio > points() ? 1 : 0;
     }
     return in_strips > 1 && (large > 1 || has_product() || choose_strips().count == 1 ||
-                             local_bytes() > traits_.strip_points * 8);
+                             local_bytes() > kLittleBytes);
   }
 
   // Shrinks a tensor to the rows of one strip. Returns how many elements are left.

@@ -52,14 +52,46 @@ Shape distances_of(const Stage& stage) {
   return best.strides;
 }
 
-std::optional<Strided> preferred_layout(NodeId tensor, const Shape& shape, const Device& device,
+// Where a loop enlarges a tensor by a gather, as a resize does, and is not free to choose its
+// order, the tensor lies as that loop runs. Any transposing is then done while it is small.
+std::optional<Strided> layout_for_enlarging(NodeId tensor, const Graph& graph, const Device& device,
+                                            const Stage& reader) {
+  constexpr int64_t kLeastGrowth = 4;
+  const auto load = std::ranges::find_if(reader.code, [&](const Instruction& instruction) {
+    return instruction.access.tensor == tensor && !instruction.indices.empty();
+  });
+  if (load == reader.code.end() || reader.product ||
+      reader.size() < kLeastGrowth * graph[tensor].type.size()) {
+    return std::nullopt;
+  }
+  const Access& result = reader.sinks[0].access;
+  Shape distances = result.positions.strides;
+  bool is_bound = std::ranges::count(graph.outputs, result.tensor) > 0 && !reader.reduces();
+  for (int axis = 0; axis < std::ssize(distances); ++axis) {
+    if (!reader.is_reduced(axis)) continue;
+    distances[axis] = reader.size();
+    is_bound = reader.domain[axis] < device.traits().run_length;
+  }
+  if (!is_bound) return std::nullopt;
+  for (const Index& index : load->indices) {
+    const std::optional<int> axis = sole_axis(index.access.positions);
+    distances.push_back(axis ? int64_t{distances[*axis]} : 0);
+  }
+  return layout_following(graph[tensor].type.shape, with_index_axes(*load), distances);
+}
+
+std::optional<Strided> preferred_layout(NodeId tensor, const Graph& graph, const Device& device,
                                         const std::vector<Stage*>& users) {
+  const Shape& shape = graph[tensor].type.shape;
   for (const Stage* user : users) {
     if (!user->product || user->product->input.tensor != tensor) continue;
     if (!device.prefers_channels_last(*user->product)) continue;
     const Strided& positions = user->product->input.positions;
     auto layout = layout_following(shape, positions, Strided::dense(positions.shape).strides);
     if (layout) return layout;
+  }
+  for (const Stage* user : users) {
+    if (auto layout = layout_for_enlarging(tensor, graph, device, *user)) return layout;
   }
   // Of a concat's writers, a product decides, and otherwise the first.
   std::optional<Strided> layout;
@@ -156,7 +188,7 @@ Layouts choose_layouts(const Graph& graph, const Device& device, std::vector<Sta
       const std::vector<Stage*>& list = entry.mapped();
       if (std::ranges::any_of(list, [](const Stage* user) { return user->call.has_value(); }))
         continue;
-      const auto layout = preferred_layout(tensor, graph[tensor].type.shape, device, list);
+      const auto layout = preferred_layout(tensor, graph, device, list);
       if (!layout || layout->is_contiguous()) continue;
       if (std::ranges::all_of(list,
                               [&](Stage* user) { return make_fit(*user, tensor, *layout); })) {

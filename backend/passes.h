@@ -57,6 +57,11 @@ struct Schedule {
 Schedule group_kernels(const Graph& graph, const Device& device, std::vector<Stage> stages,
                        bool fuse);
 
+/// Offers the device the runs of convolutions and pools that could pass their pictures on a few
+/// rows at a time.
+void chain_kernels(const Graph& graph, const std::vector<bool>& given, const Settings& settings,
+                   Schedule& schedule);
+
 /// Gives each buffer of the arena its offset, so that those that are never in use together share
 /// memory. Returns the arena's size.
 int64_t place_in_arena(std::vector<Kernel>& kernels, std::vector<Buffer>& buffers);

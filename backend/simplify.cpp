@@ -93,6 +93,8 @@ class Simplifier {
     const Fn fold = node.prim == Prim::Reduce || node.prim == Prim::Pool ? node.fn : Fn::Add;
     if (graph_[node.operands[0]].type.size() == 0) return filled(fold, node.type);
     if (node.prim == Prim::Reduce) return add(std::move(node));
+    if (node.prim == Prim::Pool && covers_whole_picture(node))
+      return add({.prim = Prim::Reduce, .type = node.type, .operands = node.operands, .fn = fold});
     if (!accepts(node)) return node.prim == Prim::Conv ? conv(node) : decompose(node, fold);
     if (node.prim != Prim::MatMul && fold == Fn::Add) absorb_padding(original, node);
     return add(std::move(node));
@@ -230,6 +232,17 @@ class Simplifier {
     }
     node.operands[0] = view(inner, unpadded);
     node.detail = window;
+  }
+
+  // A window kernel would have one result to work on, and wait for each term in turn.
+  bool covers_whole_picture(const Node& pool) const {
+    const TensorType& input = graph_[pool.operands[0]].type;
+    const Window& window = pool.window();
+    const Shape ones(window.size.size(), 1);
+    return input.dtype == DType::Float32 && window.dilation == ones && window.size != ones &&
+           window.pad_before == Shape(ones.size()) &&
+           window.size == Shape(input.shape.begin() + 2, input.shape.end()) &&
+           ones == Shape(pool.type.shape.begin() + 2, pool.type.shape.end());
   }
 
   bool accepts(const Node& product) const {

@@ -147,7 +147,7 @@ struct Kernel {
   /// to itself.
   std::vector<Stage> stages = {};
   /// These then run together on one strip of rows after another, so that what they pass to each
-  /// other stays in the cache. Strips are independent.
+  /// other stays in the cache. Strips are independent, but for those of a chain.
   std::vector<Stage> strip_stages = {};
   /// The extent of each row axis, outermost first, and of one strip along it. At most one axis has
   /// a shorter strip at its end.
@@ -155,6 +155,9 @@ struct Kernel {
   Shape strip = {};
   /// The scratch memory that one strip needs for its local buffers.
   int64_t local_bytes = 0;
+  /// In a chain, the rows are the last stage's images and their rows. Each local buffer is a window
+  /// that slides down a picture, and positions count from the start of the whole tensor.
+  bool is_chain = false;
 
   template <typename Visit>
   void for_each_stage(Visit&& visit) {

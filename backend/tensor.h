@@ -2,22 +2,17 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "backend/exported.h"
-#include "backend/fingerprint.h"
+#include "backend/storage.h"
 #include "ingot/dtype.h"
 
 namespace ingot {
-
-/// Buffers start on a cache line, which also suits every vector width.
-inline constexpr int64_t kAlignment = 64;
 
 constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 constexpr int64_t round_up(int64_t a, int64_t multiple) { return ceil_div(a, multiple) * multiple; }
@@ -45,37 +40,6 @@ struct TensorType {
 
 /// As users write it: `float32[1,3,224,224]`.
 INGOT_EXPORTED std::string to_string(const TensorType& type);
-
-class DeviceMemory;
-
-/// An aligned block of memory, not initialised, and never null. Without `memory` it is the host's.
-class Storage {
- public:
-  explicit Storage(int64_t bytes, DeviceMemory* memory = nullptr);
-  ~Storage();
-  Storage(const Storage&) = delete;
-  Storage& operator=(const Storage&) = delete;
-
-  std::byte* data() const { return data_; }
-  int64_t bytes() const { return bytes_; }
-  DeviceMemory* memory() const { return memory_; }
-  /// Unlike an address, this is never used again.
-  uint64_t id() const { return id_; }
-
-  /// What `make` derives from this constant, such as packed weights, kept once for each `recipe`.
-  /// Keeping it here lets all plans share one copy, which goes when the constant does.
-  std::shared_ptr<Storage> derived(const Fingerprint& recipe,
-                                   const std::function<std::shared_ptr<Storage>()>& make);
-
- private:
-  DeviceMemory* memory_;
-  void* allocation_ = nullptr;
-  std::byte* data_;
-  int64_t bytes_;
-  uint64_t id_;
-  std::mutex mutex_;
-  std::vector<std::pair<Fingerprint, std::shared_ptr<Storage>>> derived_;  // Newest use last.
-};
 
 /// A dense, row-major tensor in host memory. Copies share the storage.
 struct Tensor {

@@ -28,7 +28,7 @@ set(vectorised -O2
 if(INGOT_SMALL)
   # Only what runs with each read of a value, between a plan's kernels, or in a common routine.
   ingot_compile_for_speed(-O2
-    backend/dtype.cpp backend/tensor.cpp expr/evaluation.cpp expr/slot.cpp expr/var.cpp
+    backend/dtype.cpp backend/storage.cpp backend/tensor.cpp expr/evaluation.cpp expr/slot.cpp expr/var.cpp
     cpu/*_kernel.cpp cpu/epilogue.cpp cpu/product_input.cpp cpu/threads.cpp
     expr/ops/host/ranking.cpp expr/ops/host/scatter.cpp expr/ops/host/selection.cpp
     expr/ops/host/sort.cpp expr/ops/host/suppression.cpp)

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "backend/sort_by.h"
+#include "cpu/kernels/table.h"
 
 namespace ingot::cpu {
 namespace {
@@ -13,20 +14,24 @@ namespace {
 constexpr int64_t kBlockPoints = 4096;
 constexpr int64_t kFlattenedBlockPoints = 2048;
 constexpr int64_t kTransposedRows = 32;
+constexpr int64_t kFarApart = 512;
+constexpr int64_t kAliasingBytes = 2048;
 
 // Rough costs, in cycles.
 constexpr double kStepCost = 5;
 constexpr double kTranscendentalCost = 50;
 constexpr double kPartialChunkCost = 15;
-constexpr double kRowCopyCost = 14;
+constexpr double kRowCopyCost = 9;
 constexpr double kOffsetCost = 2;
 constexpr double kRowFoldCost = 8;
 constexpr double kBlockCost = 60;
 constexpr double kCacheMissCost = 1.5;
+constexpr double kFarRowCost = 30;
 
 // A load or store, for the cost model.
 struct Traffic {
   Shape strides;
+  int bytes;
   bool is_store;
   /// For a gather, the axes along which some index changes.
   std::vector<bool> indexed;
@@ -37,7 +42,8 @@ std::vector<Traffic> traffic_of(const Stage& stage) {
   std::vector<Traffic> list;
   for (const Instruction& source : stage.code) {
     if (source.kind > Instruction::Iota) continue;
-    Traffic traffic{source.access.positions.strides, false, std::vector<bool>(stage.domain.size())};
+    Traffic traffic{source.access.positions.strides, source.dtype.bytes(), false,
+                    std::vector<bool>(stage.domain.size())};
     for (const Index& index : source.indices) {
       traffic.index_strides.push_back(index.access.positions.strides);
       for (size_t axis = 0; axis < stage.domain.size(); ++axis) {
@@ -49,7 +55,8 @@ std::vector<Traffic> traffic_of(const Stage& stage) {
   }
   for (const Sink& sink : stage.sinks) {
     if (sink.reduction) continue;
-    list.push_back({sink.access.positions.strides, true, std::vector<bool>(stage.domain.size())});
+    list.push_back({sink.access.positions.strides, stage.code[sink.value].dtype.bytes(), true,
+                    std::vector<bool>(stage.domain.size())});
   }
   return list;
 }
@@ -98,6 +105,10 @@ class CostModel {
       const bool gathers = along(traffic.indexed, column) != 0;
       const bool in_runs = !gathers && (across == 0 || across == 1);
       const bool in_place = in_runs && !gathers_rows && (!flattened || down == across * width);
+      // No prefetcher follows short rows that lie far apart, and they may share a set of the cache.
+      if (across == 1 && width < chunk_ && std::abs(down) >= kFarApart)
+        each_point += kFarRowCost / static_cast<double>(width);
+      if (across != 0 && across * traffic.bytes % kAliasingBytes == 0) each_point += kCacheMissCost;
       if (in_place && !copies_) continue;
       const bool is_transposed = !in_runs && std::abs(down) == 1;
       const bool is_shuffle =
@@ -115,11 +126,13 @@ class CostModel {
       wants_rows |= gathers && !own_offsets && width > kBlockPoints;
       const double element = gathers         ? 1 + (own_offsets ? kOffsetCost : 0)
                              : in_runs       ? 0.1
-                             : is_shuffle    ? 0.25
+                             : is_shuffle    ? (traffic.bytes < 4 ? 0.25 : 0.5)
                              : is_transposed ? 0.6
                                              : 1;
-      const double cost =
-          element + kRowCopyCost * (gathers_rows ? 3 : overhead) / static_cast<double>(width);
+      const bool is_spread =
+          flattened && across == 0 && !gathers && width <= chunk_ / kChunkVectors;
+      const double each_row = is_spread ? 1 : kRowCopyCost * (gathers_rows ? 1.5 : overhead);
+      const double cost = element + each_row / static_cast<double>(width);
       // Flattened, even a row that all share is copied for each, unless the copy can be kept.
       const bool is_copied_again =
           flattened && !in_runs && (gathers || moves_elsewhere(traffic, column));
@@ -149,7 +162,8 @@ class CostModel {
     double each_run = static_cast<double>(ceil_div(run, chunk_)) * chunk_cost_;
     const bool folds_columns = column >= 0 && stage_.is_reduced(column);
     const bool stores = std::ranges::any_of(traffic_, &Traffic::is_store);
-    if (run % chunk_ != 0 && (stores || folds_columns)) each_run += kPartialChunkCost;
+    const bool overlaps = !stage_.reduces() && run > chunk_;
+    if (run % chunk_ != 0 && !overlaps && (stores || folds_columns)) each_run += kPartialChunkCost;
     if (folds_columns) each_run += kRowFoldCost;
     if (row >= 0 && stage_.is_reduced(row)) {
       // Flattened, the rows of a block are folded at the end. Otherwise each waits for the one

@@ -33,7 +33,7 @@ class CpuDevice : public Device {
   std::string name() const override { return text("cpu/", set_); }
 
   DeviceTraits traits() const override {
-    return {.strip_points = 8192,
+    return {.strip_points = 16384,
             .most_local_bytes = 1 << 20,
             .run_length = int64_t{kChunkVectors} * table_->lanes,
             .parallel_points = 1 << 16,
@@ -66,24 +66,31 @@ class CpuDevice : public Device {
     return Weights(product, *table_).packer();
   }
 
+  Shape chain_rows(std::span<const Stage* const> chain, int threads) const override {
+    for (const Stage* stage : chain) {
+      Product product = stage->product.value();
+      product.packed = true;
+      if (is_plain(product) || winograd_tile(product, *table_) > 0) return {};
+    }
+    return plan_chain(chain, threads);
+  }
+
   std::unique_ptr<Executable> compile(const Kernel& kernel, const std::vector<Buffer>& buffers,
                                       int threads) const override {
     const Target target{*table_, buffers, threads};
+    if (kernel.is_chain) return compile_chain(kernel, target);
     if (kernel.stages.empty() || !kernel.stages[0].product) return compile_loops(kernel, target);
     const Stage& stage = kernel.stages[0];
     if (is_plain(*stage.product)) return compile_plain_matmul(stage, target);
     if (is_window(*stage.product)) return compile_window(stage, target);
-    return (winograd_tile(*stage.product, *table_) > 0 ? compile_winograd : compile_gemm)(stage,
-                                                                                          target);
+    if (winograd_tile(*stage.product, *table_) > 0) return compile_winograd(stage, target);
+    return compile_gemm(stage, target);
   }
 
  private:
   static bool is_float32(DType dtype) { return arithmetic_type(dtype) == DType::Float32; }
   static bool is_plain(const Product& product) {
     return !is_float32(product.dtype) && product.input_dtype == product.dtype;
-  }
-  static bool is_window(const Product& product) {
-    return product.prim == Prim::Pool || product.is_depthwise();
   }
 
   std::string_view set_;

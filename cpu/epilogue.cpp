@@ -1,16 +1,16 @@
 #include "cpu/epilogue.h"
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 
+#include "cpu/activations.h"
 #include "cpu/requantizing.h"
 
 namespace ingot::cpu {
 namespace {
 
 // The steps of `Finish`, in order.
-enum FinishStep : uint8_t { kBias, kScale, kShift, kResidual, kLow, kHigh };
+enum FinishStep : uint8_t { kBias, kScale, kShift, kResidual };
 
 }  // namespace
 
@@ -25,7 +25,8 @@ Epilogue::Epilogue(const Stage& stage, const Target& target, int64_t run, Scratc
     const bool sums_integers =
         !stage.product.value().input_dtype.is_float() && stage.product->fn != Fn::Max;
     if (sums_integers) value = absorb_requantizing(stage, value);
-    if (!requantize_ && product->dtype == DType::Float32) value = absorb_finish(stage, value);
+    if (!requantize_ && product->dtype == DType::Float32)
+      value = absorb_activation(stage, absorb_finish(stage, value), target.table);
     const DType dtype = rest.code[value].dtype;
     if (!dtype.is_half() && rest.sinks.size() == 1 && rest.sinks[0].value == value) {
       destination_ = as_rows(rest.sinks[0].access).value_or(Rows());
@@ -51,25 +52,30 @@ int Epilogue::absorb_finish(const Stage& stage, int product) {
   return value;
 }
 
+int Epilogue::absorb_activation(const Stage& stage, int value, const KernelTable& table) {
+  const FoundActivation found = find_activation(stage, value, table.finishes_gates);
+  if (found.slope != nullptr && !absorb_factor(stage, found.slope, slope_)) return value;
+  finish_.activation = found.activation;
+  return found.result;
+}
+
+bool Epilogue::absorb_factor(const Stage& stage, const Instruction* operand, Rows& rows) {
+  if (operand != nullptr && operand->kind != Instruction::Literal) {
+    rows = by_channel(*operand).value_or(Rows());
+    return rows.buffer >= 0;
+  }
+  float literal = 1;
+  if (operand != nullptr) std::memcpy(&literal, &operand->bits, sizeof literal);
+  literal_factor_.assign(stage.domain.back(), literal);
+  return true;
+}
+
 int Epilogue::absorb_requantizing(const Stage& stage, int product) {
   const std::optional<Requantizing> found = find_requantizing(stage, product);
   if (!found) return product;
-  const auto by_channel = [](const Instruction* operand) -> std::optional<Rows> {
-    if (operand == nullptr) return Rows();
-    const std::optional<Rows> rows = operand->kind == Instruction::Load && operand->indices.empty()
-                                         ? as_rows(operand->access)
-                                         : std::nullopt;
-    return rows && rows->pitch == 0 ? rows : std::nullopt;
-  };
-  const bool is_literal = found->scale != nullptr && found->scale->kind == Instruction::Literal;
-  const std::optional<Rows> bias = by_channel(found->bias);
-  const std::optional<Rows> scale = by_channel(is_literal ? nullptr : found->scale);
-  if (!bias || !scale) return product;
+  const std::optional<Rows> bias = found->bias != nullptr ? by_channel(*found->bias) : Rows();
+  if (!bias || !absorb_factor(stage, found->scale, scale_)) return product;
   bias_ = *bias;
-  scale_ = *scale;
-  float literal = 1;
-  if (is_literal) std::memcpy(&literal, &found->scale->bits, sizeof literal);
-  if (scale_.buffer < 0) literal_scale_.assign(stage.domain.back(), literal);
   requantize_ = {nullptr,
                  nullptr,
                  static_cast<float>(found->low - found->zero_point),
@@ -86,33 +92,28 @@ std::optional<Epilogue::Rows> Epilogue::as_rows(const Access& access) {
   return Rows{access.tensor, positions.offset, rows.rank() == 1 ? rows.strides[0] : 0};
 }
 
+std::optional<Epilogue::Rows> Epilogue::by_channel(const Instruction& operand) {
+  if (operand.kind != Instruction::Load || !operand.indices.empty()) return std::nullopt;
+  const std::optional<Rows> rows = as_rows(operand.access);
+  return rows && rows->pitch == 0 ? rows : std::nullopt;
+}
+
 bool Epilogue::absorb(Fn fn, const Instruction& operand, int& next_step) {
   const auto take = [&](FinishStep step) {
     if (step < next_step) return false;
     next_step = step + 1;
     return true;
   };
-  if (operand.kind == Instruction::Literal) {
-    float bound = 0;
-    std::memcpy(&bound, &operand.bits, sizeof bound);
-    if (std::isnan(bound) || (fn != Fn::Max && fn != Fn::Min) ||
-        !take(fn == Fn::Max ? kLow : kHigh)) {
-      return false;
-    }
-    (fn == Fn::Max ? finish_.low : finish_.high) = bound;
-    (fn == Fn::Max ? finish_.has_low : finish_.has_high) = true;
-    return true;
-  }
   if (operand.kind != Instruction::Load || !operand.indices.empty()) return false;
   const std::optional<Rows> rows = as_rows(operand.access);
   if (!rows) return false;
-  const bool by_channel = rows->pitch == 0;
-  Rows* place = fn == Fn::Mul && by_channel && take(kScale) ? &scale_
-                : fn != Fn::Add                             ? nullptr
-                : by_channel && take(kBias)                 ? &bias_
-                : by_channel && take(kShift)                ? &shift_
-                : take(kResidual)                           ? &residual_
-                                                            : nullptr;
+  const bool is_by_channel = rows->pitch == 0;
+  Rows* place = fn == Fn::Mul && is_by_channel && take(kScale) ? &scale_
+                : fn != Fn::Add                                ? nullptr
+                : is_by_channel && take(kBias)                 ? &bias_
+                : is_by_channel && take(kShift)                ? &shift_
+                : take(kResidual)                              ? &residual_
+                                                               : nullptr;
   if (place != nullptr) *place = *rows;
   return place != nullptr;
 }
@@ -133,6 +134,10 @@ Output Epilogue::Writer::output_for(const Part& part) const {
     return reinterpret_cast<T*>(addresses_[rows.buffer]) +
            (rows.offset + part.first_row * rows.pitch + part.first_column);
   };
+  const auto factor = [&](const Rows& rows) -> const float* {
+    const std::vector<float>& literal = epilogue_.literal_factor_;
+    return literal.empty() ? address(rows, 0.0F) : &literal[part.first_column];
+  };
   std::byte* tile = scratch_ + epilogue_.tile_;
   Output output{};
   output.pitch = runner_ ? std::max(part.columns, epilogue_.lanes_) : epilogue_.destination_.pitch;
@@ -140,9 +145,7 @@ Output Epilogue::Writer::output_for(const Part& part) const {
     output.bytes = runner_ ? tile : address(epilogue_.destination_, std::byte());
     output.requantize = *epilogue_.requantize_;
     output.requantize.bias = address(epilogue_.bias_, int32_t());
-    output.requantize.scale = epilogue_.literal_scale_.empty()
-                                  ? address(epilogue_.scale_, 0.0F)
-                                  : &epilogue_.literal_scale_[part.first_column];
+    output.requantize.scale = factor(epilogue_.scale_);
     return output;
   }
   output.data = runner_ ? reinterpret_cast<float*>(tile) : address(epilogue_.destination_, 0.0F);
@@ -151,6 +154,7 @@ Output Epilogue::Writer::output_for(const Part& part) const {
   output.finish.scale = address(epilogue_.scale_, 0.0F);
   output.finish.shift = address(epilogue_.shift_, 0.0F);
   output.finish.residual = address(epilogue_.residual_, 0.0F);
+  output.finish.slope = factor(epilogue_.slope_);
   output.finish.residual_pitch = epilogue_.residual_.pitch;
   return output;
 }
@@ -159,16 +163,6 @@ Output from_row(Output output, int64_t row) {
   if (output.finish.residual != nullptr)
     output.finish.residual += row * output.finish.residual_pitch;
   output.data += row * output.pitch;
-  return output;
-}
-
-Output from_column(Output output, int64_t column) {
-  Finish& finish = output.finish;
-  const auto advance = [column](auto*&... values) {
-    ((values = values != nullptr ? values + column : nullptr), ...);
-  };
-  advance(finish.bias, finish.scale, finish.shift, finish.residual, output.data, output.bytes,
-          output.requantize.bias, output.requantize.scale);
   return output;
 }
 

@@ -62,9 +62,13 @@ class Epilogue {
   };
 
   static std::optional<Rows> as_rows(const Access& access);
+  static std::optional<Rows> by_channel(const Instruction& operand);
   // These give the last instruction that they have taken on.
   int absorb_finish(const Stage& stage, int product);
   int absorb_requantizing(const Stage& stage, int product);
+  int absorb_activation(const Stage& stage, int value, const KernelTable& table);
+  /// Takes a factor for each channel, into `rows` or `literal_factor_`. Null stands for 1.
+  bool absorb_factor(const Stage& stage, const Instruction* operand, Rows& rows);
   bool absorb(Fn fn, const Instruction& operand, int& next_step);
 
   int64_t lanes_;
@@ -72,17 +76,26 @@ class Epilogue {
   Rows scale_;
   Rows shift_;
   Rows residual_;
+  Rows slope_;
   Rows destination_;
   Finish finish_ = {};
   std::optional<Requantize> requantize_;
-  /// For each column, where the scale is not in memory.
-  std::vector<float> literal_scale_;
+  /// For each column, where the requantising scale or the slope is not in memory.
+  std::vector<float> literal_factor_;
   std::optional<Loop> rest_;
   int64_t tile_ = 0;
 };
 
-/// The same rows, from a later column.
-Output from_column(Output output, int64_t column);
+/// Moves on to a later column of the same rows.
+inline void skip_columns(Output& output, int64_t columns) {
+  Finish& finish = output.finish;
+  const auto skip = [columns](auto*&... values) {
+    ((values != nullptr ? values += columns : nullptr), ...);
+  };
+  skip(finish.bias, finish.scale, finish.shift, finish.residual, finish.slope, output.data,
+       output.bytes, output.requantize.bias, output.requantize.scale);
+}
+
 /// The same columns, from a later row.
 Output from_row(Output output, int64_t row);
 

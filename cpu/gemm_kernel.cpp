@@ -18,7 +18,7 @@ constexpr int64_t kRowMultiple = 24;
 // A convolution as a matrix product whose left operand is never built: a row is an offset into the
 // input for each result pixel, and the depth an offset for each tap and channel. A task takes some
 // rows and some panels, and runs each panel over one block of those rows after another.
-class GemmKernel : public Executable {
+class GemmKernel : public RowsKernel {
  public:
   GemmKernel(const Stage& stage, const Product& product, const Target& target)
       : table_(target.table),
@@ -35,16 +35,14 @@ class GemmKernel : public Executable {
         groups_(product.window.groups),
         images_(input_.images()),
         rows_(input_.output.y * input_.output.x),
+        picture_{product.shape[1], product.shape.end()[-2]},
         matrix_per_image_(product.prim == Prim::MatMul && weights_.matrices() > 1),
         threads_(threads_for(static_cast<double>(stage.size()) *
                                  static_cast<double>(weights_.depth() + 8) / (2 * table_.lanes),
                              target.threads)) {
     list_depth_offsets();
     divide_work();
-    input_.reserve(
-        std::min(ceil_div(ceil_div(blocks_, row_tasks_) * block_rows_, input_.output.x) + 1,
-                 input_.output.y),
-        scratch_);
+    input_.reserve(std::min(ceil_div(task_rows(), input_.output.x) + 1, input_.output.y), scratch_);
     epilogue_.reserve_tile(block_rows_, weights_.panels().most_floats(tile_panels_), scratch_);
     row_offsets_ = scratch_.add(block_rows_ * int64_t{sizeof(int64_t)});
     if (!is_packed_)
@@ -56,24 +54,38 @@ class GemmKernel : public Executable {
     parallel_for(parts_ * images_ * row_tasks_, threads_, [this, addresses, panels](int64_t task) {
       const int64_t share = task % row_tasks_;
       const int64_t part = task / row_tasks_ / images_;
-      run_task(addresses, {task / row_tasks_ % images_, blocks_ * share / row_tasks_,
-                           blocks_ * (share + 1) / row_tasks_, panels * part / parts_,
+      run_task(addresses, {task / row_tasks_ % images_, first_row_of(blocks_ * share / row_tasks_),
+                           first_row_of(blocks_ * (share + 1) / row_tasks_), panels * part / parts_,
                            panels * (part + 1) / parts_});
     });
+  }
+
+  void run_rows(std::byte* const* addresses, int64_t image, int64_t first,
+                int64_t end) const override {
+    // The input may have made one tall picture of all.
+    const int64_t start = (image * picture_.y + first) * picture_.x;
+    const int64_t end_row = start % rows_ + (end - first) * picture_.x;
+    for (int64_t row = start % rows_; row < end_row; row += task_rows()) {
+      run_task(addresses, {start / rows_, row, std::min(row + task_rows(), end_row), 0,
+                           weights_.panels().count()});
+    }
   }
 
  private:
   struct Task {
     int64_t image;
-    int64_t first_block;
-    int64_t end_block;
+    int64_t first_row;
+    int64_t end_row;
     int64_t first_panel;
     int64_t end_panel;
   };
 
+  int64_t task_rows() const { return ceil_div(blocks_, row_tasks_) * block_rows_; }
+  int64_t row_multiple() const { return rows_ >= blocks_ * kRowMultiple ? table_.row_multiple : 1; }
+
   // Blocks are as even as they can be while they hold whole register tiles.
   int64_t first_row_of(int64_t block) const {
-    const int64_t multiple = rows_ >= blocks_ * kRowMultiple ? table_.row_multiple : 1;
+    const int64_t multiple = row_multiple();
     return block == blocks_ ? rows_
                             : (rows_ * block / blocks_ + multiple / 2) / multiple * multiple;
   }
@@ -119,6 +131,7 @@ class GemmKernel : public Executable {
     for (int64_t block = 0; block < blocks_; ++block) {
       block_rows_ = std::max(block_rows_, first_row_of(block + 1) - first_row_of(block));
     }
+    block_rows_ = round_up(block_rows_, row_multiple());
     if (!by_rows && threads_ > 1) parts_ = int64_t{threads_} * (input_.is_copied() ? 1 : 2);
     if (!is_packed_) parts_ = round_up(ceil_div(matrix_floats, kFarFloats), parts_);
     parts_ = std::min(parts_, panels.count());
@@ -141,9 +154,8 @@ class GemmKernel : public Executable {
   void run_task(std::byte* const* addresses, const Task& task) const {
     std::byte* scratch = thread_scratch(scratch_.bytes());
     const int64_t width = input_.output.x;
-    const Picture picture =
-        input_.fetch(addresses, scratch, task.image, first_row_of(task.first_block) / width,
-                     ceil_div(first_row_of(task.end_block), width));
+    const Picture picture = input_.fetch(addresses, scratch, task.image, task.first_row / width,
+                                         ceil_div(task.end_row, width));
     Epilogue::Writer writer(epilogue_, addresses, scratch);
     const Panels& panels = weights_.panels();
     auto* row_offsets = reinterpret_cast<int64_t*>(scratch + row_offsets_);
@@ -157,9 +169,10 @@ class GemmKernel : public Executable {
           weights_for(addresses, scratch, matrix_per_image_ ? task.image : group, task);
       product.input = reinterpret_cast<const std::byte*>(picture.data) +
                       input_.channel_offset(group * channels_) * weights_.terms().element.bytes();
-      for (int64_t block = task.first_block; block < task.end_block; ++block) {
-        const int64_t row = first_row_of(block);
-        product.rows = first_row_of(block + 1) - row;
+      for (int64_t row = task.first_row; row < task.end_row; row += product.rows) {
+        const int64_t left = task.end_row - row;
+        const int64_t even = ceil_div(left, ceil_div(left, block_rows_));
+        product.rows = std::min(round_up(even, row_multiple()), left);
         list_row_offsets(picture, row, product.rows, row_offsets);
         product.weights = weights;
         for (int64_t first = task.first_panel; first < task.end_panel; first += tile_panels_) {
@@ -169,18 +182,33 @@ class GemmKernel : public Executable {
                                     group * panels.columns() + column,
                                     panels.first_column(end) - column};
           writer.write(part, [&](const Output& output) {
-            for (int64_t panel = first; panel < end; ++panel) {
-              product.vectors = panels.vectors(panel);
-              product.last_vector = panels.last_vector(panel);
-              product.output = from_column(output, panels.first_column(panel) - column);
-              const int64_t floats = product.vectors * panels.lanes() * product.depth;
-              product.prefetch = panel + 1 < task.end_panel ? floats : 0;
-              multiply_(product);
-              product.weights += floats;
-            }
+            product.output = output;
+            multiply_panels(product, first, end, task.end_panel);
           });
         }
       }
+    }
+  }
+
+  // It leaves the product's weights at panel `end`.
+  void multiply_panels(PanelProduct& product, int64_t first, int64_t end, int64_t task_end) const {
+    const Panels& panels = weights_.panels();
+    const bool is_lone_row = product.rows == 1 && weights_.terms().per_word == 1;
+    for (int64_t panel = first; panel < end;) {
+      const int64_t last = panel + table_.row_panels - 1;
+      const bool takes_several = is_lone_row && last < end &&
+                                 panels.vectors(panel) == table_.best_vectors &&
+                                 panels.vectors(last) == table_.best_vectors;
+      const int64_t next = takes_several ? last + 1 : panel + 1;
+      const int64_t column = panels.first_column(panel);
+      const int64_t floats = (next - panel) * weights_.panel_floats(panel);
+      product.vectors = panels.vectors(panel);
+      product.last_vector = panels.column_of(panels.first_vector(next) - 1) - column;
+      product.prefetch = next < task_end ? floats : 0;
+      (takes_several ? table_.multiply_row : multiply_)(product);
+      product.weights += floats;
+      skip_columns(product.output, panels.first_column(next) - column);
+      panel = next;
     }
   }
 
@@ -200,13 +228,15 @@ class GemmKernel : public Executable {
                         int64_t* offsets) const {
     const int64_t width = input_.output.x;
     const int64_t down = input_.stride.y * picture.row_pitch;
-    const int64_t across = input_.stride.x * picture.pixel_pitch;
     int64_t line = first / width * down - (input_.pad.y + picture.first_row) * picture.row_pitch;
-    for (int64_t index = 0, x = first % width; index < count; ++index) {
-      offsets[index] = line + x * across;
-      if (++x < width) continue;
-      x = 0;
-      line += down;
+    // A picture one pixel wide is one run.
+    const int64_t step = width == 1 ? down : input_.stride.x * picture.pixel_pitch;
+    for (int64_t x = first % width; count > 0; x = 0, line += down) {
+      const int64_t run = width == 1 ? count : std::min(count, width - x);
+      for (int64_t index = 0, offset = line + x * step; index < run; ++index, offset += step)
+        offsets[index] = offset;
+      offsets += run;
+      count -= run;
     }
   }
 
@@ -222,7 +252,8 @@ class GemmKernel : public Executable {
   bool is_packed_;
   int64_t groups_;
   int64_t images_;
-  int64_t rows_;  // Of one image.
+  int64_t rows_;      // Of one image.
+  Extent2d picture_;  // A convolution's result.
   bool matrix_per_image_;
   int threads_;
 
@@ -239,7 +270,7 @@ class GemmKernel : public Executable {
 
 }  // namespace
 
-std::unique_ptr<Executable> compile_gemm(const Stage& stage, const Target& target) {
+std::unique_ptr<RowsKernel> compile_gemm(const Stage& stage, const Target& target) {
   return std::make_unique<GemmKernel>(stage, stage.product.value(), target);
 }
 

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "cpu/weights.h"
 
@@ -20,42 +22,50 @@ Terms::Terms(const Product& product, const KernelTable& table) : run(product.dep
   run /= window.size[0] * (window.groups == 1 && window.dilation[1] == 1 ? 1 : window.size[1]);
 }
 
-// Each word holds neighbouring terms of one column, and zeros past the end of a run.
+// Each word holds neighbouring terms of one column, and zeros past the end of a run. The columns
+// are laid out one by one in the room after the panel, and then transposed into it.
 template <typename T>
 void Weights::pack_integers(const T* source, int64_t matrix, int64_t panel, float* to) const {
   const int64_t lanes = panels_.lanes();
   const int64_t width = panels_.vectors(panel) * lanes;
-  const int64_t runs = std::ssize(term_offsets_) / terms_.run;
-  std::memset(to, 0, depth_size_ * width * sizeof(float));
-  for (int64_t lane = 0;
-       lane < std::min(width, panels_.columns() < lanes ? panels_.columns() : width); ++lane) {
+  float* const columns = to + depth_size_ * width;
+  std::memset(columns, 0, depth_size_ * width * sizeof(float));
+  for (int64_t lane = 0; lane < (panels_.columns() < lanes ? panels_.columns() : width); ++lane) {
     const int64_t column =
         panels_.column_of(panels_.first_vector(panel) + lane / lanes) + lane % lanes;
     const T* values = source + matrices_.at(matrix) + column * column_stride_;
-    const auto pack_as = [&]<typename Element>(Element* words, int64_t term_pitch) {
-      constexpr int64_t kPerWord = sizeof(float) / sizeof(Element);
+    const auto lay_out = [&]<typename Element>(Element /*tag*/) {
       const int64_t length = terms_.run;
       const int64_t* offsets = term_offsets_.data();
       uint32_t sum = 0;
-      for (int64_t run = 0; run < runs; ++run, words += terms_.words_per_run() * width * kPerWord) {
-        for (int64_t k = 0; k < length; ++k) {
-          const T value = values[*offsets++];
-          words[k / kPerWord * width * kPerWord + k % kPerWord * term_pitch] =
-              static_cast<Element>(value);
-          sum += value;
+      for (int64_t word = terms_.first_word, term = 0; word < depth_size_;
+           word += terms_.words_per_run(), term += length) {
+        auto* __restrict run = reinterpret_cast<Element*>(columns + lane * depth_size_ + word);
+        if (term_offsets_.empty()) {
+          std::copy_n(values + term, length, run);
+        } else {
+          for (int64_t k = 0; k < length; ++k)
+            run[k] = static_cast<Element>(values[offsets[term + k]]);
         }
+        if constexpr (sizeof(Element) == 1) sum = std::accumulate(run, run + length, sum);
       }
       return sum;
     };
     if (terms_.first_word == 0) {
-      const bool apart = table_->integers.pairs_apart;
-      pack_as(reinterpret_cast<int16_t*>(to + lane) - (apart ? lane % lanes : 0),
-              apart ? lanes : 1);
+      lay_out(int16_t{});
     } else {
-      const uint32_t correction =
-          pack_as(reinterpret_cast<int8_t*>(to + width + lane), 1) * -terms_.padding;
-      std::memcpy(to + lane, &correction, sizeof correction);
+      const uint32_t correction = lay_out(int8_t{}) * -terms_.padding;
+      std::memcpy(columns + lane * depth_size_, &correction, sizeof correction);
     }
+  }
+
+  auto* const from = reinterpret_cast<std::byte*>(columns);
+  auto* const into = reinterpret_cast<std::byte*>(to);
+  if (terms_.first_word != 0 || !table_->integers.pairs_apart)
+    return table_->copy({from, 1, depth_size_}, {into, width, 1}, depth_size_, width, 4);
+  for (int64_t part = 0; part < 2 * panels_.vectors(panel); ++part) {
+    table_->copy({from + (part / 2 * lanes * depth_size_ * 2 + part % 2) * 2, 2, 2 * depth_size_},
+                 {into + part * lanes * 2, 2 * width, 1}, depth_size_, lanes, 2);
   }
 }
 

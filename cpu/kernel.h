@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "backend/device.h"
@@ -16,17 +17,30 @@ struct Target {
   int threads;
 };
 
+/// A kernel that can be a link of a chain.
+class RowsKernel : public Executable {
+ public:
+  /// Computes some rows of one of the result's pictures, on this thread.
+  virtual void run_rows(std::byte* const* addresses, int64_t image, int64_t first,
+                        int64_t end) const = 0;
+};
+
 /// Maps and reductions.
 std::unique_ptr<Executable> compile_loops(const Kernel& kernel, const Target& target);
 
 /// Matrix products, and dense and grouped convolutions.
-std::unique_ptr<Executable> compile_gemm(const Stage& stage, const Target& target);
+std::unique_ptr<RowsKernel> compile_gemm(const Stage& stage, const Target& target);
 
 /// Matrix products of `float64`, and of integers of 32 and 64 bits. It packs as it runs.
 std::unique_ptr<Executable> compile_plain_matmul(const Stage& stage, const Target& target);
 
 /// Depthwise convolutions and pools.
-std::unique_ptr<Executable> compile_window(const Stage& stage, const Target& target);
+bool is_window(const Product& product);
+std::unique_ptr<RowsKernel> compile_window(const Stage& stage, const Target& target);
+
+/// As `Device::chain_rows`, for stages that the two above take.
+Shape plan_chain(std::span<const Stage* const> chain, int threads);
+std::unique_ptr<Executable> compile_chain(const Kernel& kernel, const Target& target);
 
 /// The size of the Winograd tile for a convolution, or 0 to compute it directly. It depends on the
 /// weights alone, so that all input shapes share one packed copy.

@@ -11,9 +11,8 @@ StepForms forms_of(Opcode opcode) {
   return forms;
 }
 
-Opcode pair_of(const DraftStep& first, const DraftStep& second, const StepTable& table) {
-  for (const OpcodePair* pair = table.pairs; pair->both != nullptr && !second.keeps_accumulator;
-       ++pair) {
+Opcode pair_of(const DraftStep& first, const DraftStep& second, const OpcodePair* pair) {
+  for (; pair->both != nullptr && !second.keeps_accumulator; ++pair) {
     if (pair->first == first.opcode && pair->second == second.opcode) return pair->both;
   }
   return nullptr;
@@ -21,13 +20,13 @@ Opcode pair_of(const DraftStep& first, const DraftStep& second, const StepTable&
 
 }  // namespace
 
-void pair_steps(std::vector<DraftStep>& drafts, const StepTable& table) {
+void pair_steps(std::vector<DraftStep>& drafts, const OpcodePair* pairs) {
   std::vector<DraftStep> paired;
   for (DraftStep& draft : drafts) {
     paired.push_back(std::move(draft));
     while (paired.size() > 1) {
       DraftStep& first = paired.end()[-2];
-      Opcode both = pair_of(first, paired.back(), table);
+      Opcode both = pair_of(first, paired.back(), pairs);
       if (both == nullptr) break;
       first.opcode = both;
       first.keeps_accumulator = false;

@@ -15,8 +15,8 @@ struct DraftStep {
   bool keeps_accumulator = false;
 };
 
-/// Joins neighbours that the table has a pair for.
-void pair_steps(std::vector<DraftStep>& drafts, const StepTable& table);
+/// Joins neighbours that the list has a pair for.
+void pair_steps(std::vector<DraftStep>& drafts, const OpcodePair* pairs);
 
 /// Moves loads and stores into the steps beside them. A store to a tensor moves only for
 /// `whole_chunks`, since it would write past the end of a row.

@@ -2,6 +2,7 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -186,6 +187,8 @@ class Loop::Runner {
   static Moves moves_of(const Memory& index) {
     return index.column_stride == 0 ? kDown : index.row_stride == 0 ? kAcross : kBothWays;
   }
+  /// The position of a gather's block, if the indices are the same all over it.
+  std::optional<int64_t> gathered_position(const Moving& source) const;
   static bool is_table(const Moving& source);
   /// The columns of `to` lie side by side.
   void gather(const Moving& source, int64_t rows, const Block& to);

@@ -102,6 +102,15 @@ void Loop::Runner::displace(const Moving& source, Moves kind, int64_t row, int64
   }
 }
 
+std::optional<int64_t> Loop::Runner::gathered_position(const Moving& source) const {
+  for (const Memory& index : source.indices) {
+    if (index.column_stride != 0 || (index.row_stride != 0 && rows_ > 1)) return std::nullopt;
+  }
+  int64_t position = position_of(source.memory);
+  displace(source, kDown, 0, 1, &position);
+  return position;
+}
+
 const int64_t* Loop::Runner::column_offsets(const Moving& source) {
   auto* offsets = reinterpret_cast<int64_t*>(scratch_ + source.offsets);
   // One index that lies outside the strip's scratch is known by its position.

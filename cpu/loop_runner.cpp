@@ -171,9 +171,9 @@ void Loop::Runner::run_block() {
 
   const bool flat = loop.blocking_.flattened;
   const int64_t run = flat ? rows_ * columns_ : columns_;
-  table.steps.run(loop.program_.whole_steps.data(), loop.program_.partial_steps.data(), cursors_,
-                  loop.program_.moving_streams, flat ? 1 : rows_,
-                  loop.runs_whole_chunks_ ? round_up(run, loop.chunk_) : run);
+  table.steps.run(loop.program_.whole_steps.data(), loop.program_.partial_steps.data(),
+                  loop.reductions_.empty(), cursors_, loop.program_.moving_streams,
+                  flat ? 1 : rows_, loop.runs_whole_chunks_ ? round_up(run, loop.chunk_) : run);
 
   if (!copies_out) return;
   for (const Moving& store : loop.stores_) {
@@ -200,15 +200,19 @@ Cursor Loop::Runner::prepare(const Moving& source) {
   const Instruction::Kind kind = source.source->kind;
   const int bytes = memory.dtype.bytes();
   const bool flat = loop.blocking_.flattened;
-  const int64_t position = kind == Instruction::Product ? 0 : position_of(memory);
+  const std::optional<int64_t> found = kind == Instruction::Product ? 0
+                                       : source.indices.empty()     ? position_of(memory)
+                                                                    : gathered_position(source);
+  const int64_t position = found.value_or(0);
   const Block block = kind == Instruction::Product ? product_ : block_at(memory, position);
 
   // Only scratch has room for the program to read on to the end of a chunk.
   const bool in_scratch = kind == Instruction::Product || memory.local >= 0;
-  if (kind != Instruction::Iota && source.indices.empty()) {
+  if (kind != Instruction::Iota && found) {
     const int64_t last_row = flat ? 0 : std::max<int64_t>(block.row_stride, 0) * (rows_ - 1);
     const int64_t run = flat ? rows_ * columns_ : columns_;
-    const int64_t lanes = (run + loop.chunk_ - 1) & -loop.chunk_;
+    const bool overlaps = loop.reductions_.empty() && run > loop.chunk_;
+    const int64_t lanes = overlaps ? run : (run + loop.chunk_ - 1) & -loop.chunk_;
     const bool is_spaced = source.stride > 1;
     const int64_t reach = last_row + (is_spaced ? lanes * source.stride + loop.chunk_ : lanes);
     if ((is_spaced || lies_in_place(block)) &&
@@ -225,7 +229,7 @@ Cursor Loop::Runner::prepare(const Moving& source) {
   const Block copy{scratch_ + source.copy + number * source.copy_pitch,
                    rows == 1 ? 0 : columns * spacing, spacing};
   Copied& copied = reinterpret_cast<Copied*>(scratch_ + loop.copied_)[source.copied + number];
-  if (!source.indices.empty()) {
+  if (!found) {
     gather(source, rows, copy);
   } else if (in_scratch || copied.position != position || copied.rows < rows ||
              copied.columns != columns) {

@@ -70,7 +70,8 @@ class Assembler {
       }
     }
     put_moving_streams_first();
-    pair_steps(drafts_, steps_);
+    pair_steps(drafts_, steps_.pairs);
+    pair_steps(drafts_, steps_.arithmetic_pairs);
     program_.whole_steps = link_steps(drafts_, steps_, true);
     program_.partial_steps = link_steps(drafts_, steps_, false);
     return std::move(program_);
@@ -249,7 +250,14 @@ class Assembler {
     const DType lanes = lanes_of(dtype);
     if (is_wide(dtype)) return false;
     if (map.fn == Fn::Cast) return try_cast(a, map.dtype);
+    if (try_matches(map)) return true;
     spill_shared(map);
+    if (map.fn == Fn::ShiftRight && lanes == DType::Int32 &&
+        code_[b].kind == Instruction::Literal && code_[b].bits < 32) {
+      load(a);
+      emit(steps_.shift_right, {as_lanes(b)});
+      return true;
+    }
     if (map.fn == Fn::Select) {
       const int where_true = as_lanes(b);
       const int elsewhere = as_lanes(c);
@@ -318,6 +326,22 @@ class Assembler {
     const int other = a == b ? 0 : as_lanes(b);
     load(a);
     emit(code, {other});
+    return true;
+  }
+
+  // `x == other || x != x`.
+  bool try_matches(const Instruction& either) {
+    if (either.fn != Fn::Or) return false;
+    const Instruction& equal = code_[either.operands[0]];
+    const Instruction& is_nan = code_[either.operands[1]];
+    const auto [x, other, unused] = equal.operands;
+    if (equal.fn != Fn::Equal || is_nan.fn != Fn::NotEqual || is_nan.operands[0] != x ||
+        is_nan.operands[1] != x || lanes_of(code_[x].dtype) != DType::Float32) {
+      return false;
+    }
+    const int stream = as_lanes(other);
+    load(x);
+    emit(steps_.matches(kind_of(other)), {stream});
     return true;
   }
 

@@ -216,10 +216,10 @@ bool try_run_recorded(int64_t count, int threads, Task task) {
 }
 
 // Loops read a little past their data, so the memory starts as zeros and not as slow subnormals.
-std::byte* at_least(std::unique_ptr<Storage>& scratch, int64_t bytes) {
+std::byte* at_least(std::shared_ptr<Storage>& scratch, int64_t bytes) {
   if (!scratch || scratch->bytes() < bytes) {
     scratch.reset();
-    scratch = std::make_unique<Storage>(bytes);
+    scratch = Storage::to_fill(bytes);
     std::memset(scratch->data(), 0, bytes);
   }
   return scratch->data();
@@ -228,6 +228,7 @@ std::byte* at_least(std::unique_ptr<Storage>& scratch, int64_t bytes) {
 }  // namespace
 
 int threads_for(double cycles, int allowed) {
+  if (allowed == 1 || cycles < 4 * kCyclesPerThread) return 1;
   if (allowed == 0 && default_threads == 0) default_threads = usable_processors();
   return static_cast<int>(std::clamp<double>(std::sqrt(cycles / kCyclesPerThread), 1,
                                              allowed > 0 ? allowed : default_threads.load()));
@@ -247,12 +248,12 @@ TaskRecorder::TaskRecorder() : outer_(std::exchange(recorder, this)) {}
 TaskRecorder::~TaskRecorder() { recorder = outer_; }
 
 std::byte* thread_scratch(int64_t bytes) {
-  thread_local std::unique_ptr<Storage> scratch;
+  thread_local std::shared_ptr<Storage> scratch;
   return at_least(scratch, bytes);
 }
 
 std::byte* shared_scratch(int64_t bytes) {
-  thread_local std::unique_ptr<Storage> scratch;
+  thread_local std::shared_ptr<Storage> scratch;
   return at_least(scratch, bytes);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include "backend/device.h"
 #include "cpu/kernels/table.h"
 
@@ -82,8 +84,11 @@ class Weights {
     return (matrix * panels_.first_vector(panels_.count()) + panels_.first_vector(panel)) *
            panels_.lanes() * depth_size_;
   }
+  int64_t panel_floats(int64_t panel) const {
+    return panels_.vectors(panel) * panels_.lanes() * depth_size_;
+  }
 
-  /// Packs one panel. 16-bit floats need as much room again after it.
+  /// Packs one panel. All but `float32` need as much room again after it.
   void pack_panel(const std::byte* source, DType dtype, int64_t matrix, int64_t panel,
                   float* to) const;
   /// Packs neighbouring panels, with the same need.
@@ -92,17 +97,31 @@ class Weights {
   /// The bytes that `pack` needs for this many panels.
   int64_t pack_bytes(int64_t panels) const;
 
+  /// Calls `work(matrix, panel, room)` for every panel. `room` holds `room_floats`, and is its
+  /// thread's own. Nothing is allocated once the work has begun.
+  void for_each_panel(int threads, int64_t room_floats,
+                      absl::FunctionRef<void(int64_t, int64_t, float*)> work) const;
+
   /// Packs it all, once.
   Packer packer() const;
 
  private:
+  /// Calls `visit(in_source, in_panel, rows, columns)` for the blocks that a panel is made of.
+  template <typename Visit>
+  void for_each_block(std::byte* source, std::byte* packed, int bytes, int64_t matrix,
+                      int64_t panel, Visit visit) const;
+  std::shared_ptr<Storage> pack_all(const std::byte* source, DType dtype, int threads) const;
+  std::shared_ptr<Storage> pack_over(const std::shared_ptr<Storage>& source, int threads) const;
+  void unpack(const std::byte* packed, std::byte* source) const;
   template <typename T>
   void pack_integers(const T* source, int64_t matrix, int64_t panel, float* to) const;
 
   const KernelTable* table_;
   Panels panels_;
   Terms terms_;
-  /// For integers, where each term of a column lies.
+  /// Where the weights lie in their tensor.
+  Strided positions_;
+  /// For integers, where each term of a column lies, unless they lie side by side.
   std::vector<int64_t> term_offsets_;
   Strided matrices_;
   /// The depth, as runs of equal length and stride.

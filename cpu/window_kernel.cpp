@@ -8,7 +8,7 @@ namespace ingot::cpu {
 namespace {
 
 // A depthwise convolution or a pool. Vectors run along the channels, and a task takes whole rows.
-class WindowKernel : public Executable {
+class WindowKernel : public RowsKernel {
  public:
   WindowKernel(const Stage& stage, const Product& product, const Target& target)
       : table_(target.table),
@@ -26,10 +26,10 @@ class WindowKernel : public Executable {
     const int64_t shares = ceil_div(threads_ == 1 ? 1 : 2 * threads_, input_.images());
     const int64_t copies = input_.is_copied() ? ceil_div(output.y, input_.rows_per_copy()) : 1;
     row_tasks_ = std::min(round_up(copies, shares), output.y);
-    const int64_t task_rows = ceil_div(output.y, row_tasks_);
+    task_rows_ = ceil_div(output.y, row_tasks_);
     tile_rows_ = epilogue_.needs_tile() ? std::max<int64_t>(kTileFloats / (output.x * channels_), 1)
-                                        : task_rows;
-    input_.reserve(task_rows, scratch_);
+                                        : task_rows_;
+    input_.reserve(task_rows_, scratch_);
     epilogue_.reserve_tile(tile_rows_ * output.x, channels_, scratch_);
     if (!product.weights) return;
     weight_buffer_ = product.weights->tensor;
@@ -39,29 +39,37 @@ class WindowKernel : public Executable {
 
   void run(std::byte* const* addresses) const override {
     const int64_t height = input_.output.y;
-    const int64_t width = input_.output.x;
-
     const float* weights = weights_for(addresses);
     parallel_for(input_.images() * row_tasks_, threads_, [&](int64_t task) {
-      std::byte* scratch = thread_scratch(scratch_.bytes());
-      const int64_t image = task / row_tasks_;
-      const int64_t first = height * (task % row_tasks_) / row_tasks_;
-      const int64_t end = height * (task % row_tasks_ + 1) / row_tasks_;
-      const Picture picture = input_.fetch(addresses, scratch, image, first, end);
-      Epilogue::Writer writer(epilogue_, addresses, scratch);
-      for (int64_t row = first; row < end; row += tile_rows_) {
-        const int64_t rows = std::min(tile_rows_, end - row);
-        writer.write(
-            {(image * height + row) * width, rows * width, 0, channels_},
-            [&](const Output& output) {
-              table_.window_rows({kind_, picture, input_.size, input_.stride, input_.dilation,
-                                  input_.pad, weights, row, rows, width, output});
-            });
-      }
+      const int64_t share = task % row_tasks_;
+      run_task(addresses, weights, task / row_tasks_, height * share / row_tasks_,
+               height * (share + 1) / row_tasks_);
     });
   }
 
+  void run_rows(std::byte* const* addresses, int64_t image, int64_t first,
+                int64_t end) const override {
+    for (; first < end; first += task_rows_)
+      run_task(addresses, weights_for(addresses), image, first, std::min(first + task_rows_, end));
+  }
+
  private:
+  void run_task(std::byte* const* addresses, const float* weights, int64_t image, int64_t first,
+                int64_t end) const {
+    const auto [height, width] = input_.output;
+    std::byte* scratch = thread_scratch(scratch_.bytes());
+    const Picture picture = input_.fetch(addresses, scratch, image, first, end);
+    Epilogue::Writer writer(epilogue_, addresses, scratch);
+    for (int64_t row = first; row < end; row += tile_rows_) {
+      const int64_t rows = std::min(tile_rows_, end - row);
+      writer.write(
+          {(image * height + row) * width, rows * width, 0, channels_}, [&](const Output& output) {
+            table_.window_rows({kind_, picture, input_.size, input_.stride, input_.dilation,
+                                input_.pad, weights, row, rows, input_.output.x, output});
+          });
+    }
+  }
+
   const float* weights_for(std::byte* const* addresses) const {
     if (weight_buffer_ < 0) return nullptr;
     if (!unpacked_) return reinterpret_cast<const float*>(addresses[weight_buffer_]);
@@ -79,6 +87,7 @@ class WindowKernel : public Executable {
   WindowKind kind_;
   int threads_;
   int64_t row_tasks_;
+  int64_t task_rows_;  // The most.
   int64_t tile_rows_;
   int weight_buffer_ = -1;
   DType weight_dtype_;
@@ -88,7 +97,11 @@ class WindowKernel : public Executable {
 
 }  // namespace
 
-std::unique_ptr<Executable> compile_window(const Stage& stage, const Target& target) {
+bool is_window(const Product& product) {
+  return product.prim == Prim::Pool || product.is_depthwise();
+}
+
+std::unique_ptr<RowsKernel> compile_window(const Stage& stage, const Target& target) {
   return std::make_unique<WindowKernel>(stage, stage.product.value(), target);
 }
 

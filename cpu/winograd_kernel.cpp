@@ -84,7 +84,8 @@ class WinogradKernel : public Executable {
           for (int64_t panel = first_panel; panel < end_panel; ++panel) {
             const float* weights = weights_of(addresses, panel);
             const TileRun products = multiply(weights, scratch, run, panel);
-            const Output columns = from_column(output, panels_.first_column(panel) - column);
+            Output columns = output;
+            skip_columns(columns, panels_.first_column(panel) - column);
             if (panel == first_panel) is_finite = all_finite(products);
             if (is_finite) {
               table_.winograd_output(products, panels_.vectors(panel), panels_.last_vector(panel),
@@ -228,23 +229,21 @@ int winograd_tile(const Product& product, const KernelTable& table) {
 Packer winograd_packer(const Product& product, const KernelTable& table) {
   const Weights weights(product, table);
   const int tile = winograd_tile(product, table);
-  return {weights.packer().recipe.add(tile), [weights, tile](const Tensor& source) {
-            const Panels& panels = weights.panels();
-
-            const int side = tile + 2;
-            auto packed = std::make_shared<Storage>(weights.packed_offset(1, 0) / 9 * side * side *
-                                                    int64_t{sizeof(float)});
-            auto* to = reinterpret_cast<float*>(packed->data());
-            std::vector<float> taps(weights.pack_bytes(1) / sizeof(float));
-            std::vector<float> work(taps.size());
-            for (int64_t panel = 0; panel < panels.count(); ++panel) {
-              const int64_t count = panels.vectors(panel) * panels.lanes() * weights.depth() / 9;
-              weights.pack_panel(source.data(), source.type.dtype, 0, panel, taps.data());
-              filters_to_points(tile, taps.data(), count, work.data(), to);
-              to += count * side * side;
-            }
-            return packed;
-          }};
+  const auto pack = [weights, tile](const Tensor& source, int threads) {
+    const int64_t points = int64_t{tile + 2} * (tile + 2);
+    auto packed =
+        Storage::to_fill(weights.packed_offset(1, 0) / 9 * points * int64_t{sizeof(float)});
+    auto* const to = reinterpret_cast<float*>(packed->data());
+    const std::byte* const filters = source.data();
+    const int64_t half = weights.pack_bytes(1) / int64_t{sizeof(float)};
+    weights.for_each_panel(threads, 2 * half, [&](int64_t, int64_t panel, float* room) {
+      weights.pack_panel(filters, source.type.dtype, 0, panel, room);
+      filters_to_points(tile, room, weights.panel_floats(panel) / 9, room + half,
+                        to + weights.packed_offset(0, panel) / 9 * points);
+    });
+    return packed;
+  };
+  return {weights.packer().recipe.add(tile), pack};
 }
 
 std::unique_ptr<Executable> compile_winograd(const Stage& stage, const Target& target) {

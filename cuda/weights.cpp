@@ -44,12 +44,12 @@ Packer weight_packer(const Product& product, const Device& host) {
   const Strided& source = product.weights.value().positions;
   if (source == packed_positions(product)) return {};
   const Strided view = source.permuted(packed_order(product));
-  const auto pack = [view, &host](const Tensor& weights) {
+  const auto pack = [view, &host](const Tensor& weights, int threads) {
     Graph graph;
     const NodeId input = graph.add_input(weights.type, 0, Known::AtBind);
     const NodeId packed = graph.add({Prim::View, {weights.type.dtype, view.shape}, {input}, view});
     graph.outputs = {packed};
-    return compute_constant(graph, {.device = &host}, [&](int) { return weights; }).storage;
+    return compute_constant(graph, {&host, threads}, [&](int) { return weights; }).storage;
   };
   return {Fingerprint().add(view), pack};
 }

@@ -52,31 +52,32 @@ std::string describe(const std::optional<std::filesystem::path>& path) {
 }
 
 Program read_binary(std::string_view bytes, const std::optional<std::filesystem::path>& path,
-                    IfUnsupported policy) {
+                    const MappedFile* file, IfUnsupported policy) {
   const bool is_tflite = tflite::is_model(bytes);
   if (!is_tflite) reject_other_files(bytes);
-  Program program =
-      is_tflite ? tflite::read_program(bytes, policy) : onnx::read_program(bytes, path, policy);
+  Program program = is_tflite ? tflite::read_program(bytes, file, policy)
+                              : onnx::read_program(bytes, path, file, policy);
   fuse_quantized_ops(program);
   return program;
 }
 
 // Text says exactly what runs, so no pass rewrites it. Its errors name the file themselves.
 Program read_program(std::string_view bytes, const std::optional<std::filesystem::path>& path,
+                     const MappedFile* file = nullptr,
                      IfUnsupported policy = IfUnsupported::kFail) {
   const bool is_named_text = path && path->extension() == ".ingot";
   if (is_named_text) about(describe(path), [&] { reject_other_files(bytes); });
   const bool is_text = is_named_text || (text_format::is_model(bytes) && !tflite::is_model(bytes));
-  Program program = is_text
-                        ? text_format::read_program(bytes, path ? path->string() : "<memory>")
-                        : about(describe(path), [&] { return read_binary(bytes, path, policy); });
+  Program program =
+      is_text ? text_format::read_program(bytes, path ? path->string() : "<memory>")
+              : about(describe(path), [&] { return read_binary(bytes, path, file, policy); });
   program.name = path ? path->filename().string() : "<memory>";
   return program;
 }
 
 Program read_file(const std::filesystem::path& path, IfUnsupported policy) {
   const MappedFile file = about(describe(path), [&] { return MappedFile(path); });
-  return read_program(file.bytes(), path, policy);
+  return read_program(file.bytes(), path, &file, policy);
 }
 
 }  // namespace

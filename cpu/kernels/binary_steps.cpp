@@ -96,6 +96,11 @@ Opcode multiply_add_step(MultiplyAdd form, Operand a, Operand b, Operand c) {
   return multiply_add_for<MultiplyAdd::Plain>(a, b, c);
 }
 
+Opcode matches_step(Operand other) {
+  return other == Operand::Scalar ? opcode<Matches<Operand::Scalar>>()
+                                  : opcode<Matches<Operand::Vector>>();
+}
+
 Opcode select_step(Operand where_true, Operand elsewhere) {
   return with_kind(where_true, [&](auto first) {
     return with_kind(elsewhere, [&](auto second) { return opcode<Select<first, second>>(); });

@@ -183,6 +183,20 @@ void interleave_words(const float* from, int64_t pitch, float* to, int64_t colum
   }
 }
 
+// Repeats each word over a row shorter than a vector. Each store runs on into the rows that follow.
+void spread_words(const float* from, int64_t step, float* to, int64_t rows, int64_t columns) {
+  const int64_t with_room = rows - (kLanes - 1) / columns;
+  int64_t row = 0;
+#pragma GCC unroll 4
+  for (; row < with_room; ++row) {
+    int32_t bits = 0;
+    std::memcpy(&bits, from + row * step, sizeof bits);
+    bits_as<Floats>(Ints(bits)).store_unaligned(to + row * columns);
+  }
+  for (int64_t index = row * columns; index < rows * columns; ++index)
+    std::memcpy(to + index, from + index / columns * step, sizeof(float));
+}
+
 template <typename T>
 [[gnu::noinline]] void copy_elements(const Block& from, const Block& to, int64_t rows,
                                      int64_t columns) {
@@ -251,6 +265,11 @@ void copy(const Block& from, const Block& to, int64_t rows, int64_t columns, int
       to.row_stride == 1 && to.column_stride == 2) {
     return interleave_words(reinterpret_cast<const float*>(from.data), from.row_stride,
                             reinterpret_cast<float*>(to.data), columns);
+  }
+  if (element_bytes == 4 && columns > 1 && columns <= kLanes && from.column_stride == 0 &&
+      to.column_stride == 1 && to.row_stride == columns) {
+    return spread_words(reinterpret_cast<const float*>(from.data), from.row_stride,
+                        reinterpret_cast<float*>(to.data), rows, columns);
   }
   // The inner loop runs along the destination, unless that is too short to pay for itself.
   constexpr int64_t kShortest = 4;

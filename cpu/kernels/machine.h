@@ -211,7 +211,9 @@ Opcode unary_step(Fn fn, DType::Kind lanes);
 Opcode binary_step(Fn fn, DType::Kind lanes, Operand other, bool reversed);
 Opcode nested_step(Fn fn, Fn inner);
 Opcode multiply_add_step(MultiplyAdd form, Operand a, Operand b, Operand c);
+Opcode matches_step(Operand other);
 Opcode select_step(Operand where_true, Operand elsewhere);
 const OpcodePair* step_pairs();
+const OpcodePair* arithmetic_pairs();
 
 }  // namespace ingot::cpu::INGOT_ISA

@@ -112,8 +112,8 @@ void add_call_forms(StepForms& forms) {
   forms.sweeps[0][0] = sweep_by_function;
 }
 
-void run(const Step* whole, const Step* partial, Cursor* cursors, int moving_cursors, int64_t rows,
-         int64_t columns) {
+void run(const Step* whole, const Step* partial, bool overlaps, Cursor* cursors, int moving_cursors,
+         int64_t rows, int64_t columns) {
   const auto start = [&](const Step* program, int64_t column,
                          int64_t remaining) INGOT_INLINE_LAMBDA {
     const Floats zero(0.0F);
@@ -142,7 +142,12 @@ void run(const Step* whole, const Step* partial, Cursor* cursors, int moving_cur
       if (row > 0) each_moving([](Cursor& cursor) { cursor.base += cursor.row_step; });
       const int64_t rest = columns % kChunk;
       if (columns >= kChunk) run_whole(columns / kChunk, kChunk);
-      if (rest > 0) start(partial, columns - rest, rest);
+      if (rest == 0) continue;
+      if (overlaps && columns > kChunk) {
+        start(whole, columns - kChunk, kChunk);
+      } else {
+        start(partial, columns - rest, rest);
+      }
     }
     if (rows > 1) each_moving([&](Cursor& cursor) { cursor.base -= (rows - 1) * cursor.row_step; });
   }
@@ -160,11 +165,14 @@ StepTable step_table() {
           .binary = binary_step,
           .nested = nested_step,
           .multiply_add = multiply_add_step,
+          .matches = matches_step,
           .select = select_step,
           .fold = fold_step,
           .spill = opcode<Spill>(),
           .call = add_call_forms,
+          .shift_right = opcode<ShiftRight>(),
           .pairs = step_pairs(),
+          .arithmetic_pairs = arithmetic_pairs(),
           .run = run,
           .fold_vectors = fold_vectors};
 }

@@ -1,41 +1,8 @@
-#include "cpu/kernels/steps.h"
+#include "cpu/kernels/pair.h"
 
 namespace ingot::cpu::INGOT_ISA {
 namespace {
 
-// A rare case of either must be one that the place alone decides, and the same for both.
-template <typename First, typename Second>
-struct Then
-    : Takes<First::kOperands + Second::kOperands,
-            (First::kForms & (kMayLoad | kIsSource)) | (Second::kForms & (kMayStore | kIsSink))> {
-  INGOT_INLINE static void run(const Place& place, Chunk& x) {
-    First::run(place, x);
-    Second::run(place.after(First::kOperands), x);
-  }
-  INGOT_INLINE static bool is_rare(const Place& place,
-                                   const Chunk& x) requires HasRareCase<Second> {
-    return Second::is_rare(place, x);
-  }
-  INGOT_INLINE static void run_rare(const Place& place, Chunk& x) requires HasRareCase<Second> {
-    if constexpr (HasRareCase<First>) {
-      First::run_rare(place, x);
-    } else {
-      First::run(place, x);
-    }
-    Second::run_rare(place.after(First::kOperands), x);
-  }
-};
-
-template <typename First, typename Second, typename Both = Then<First, Second>>
-OpcodePair pair() {
-  return {opcode<First>(), opcode<Second>(), opcode<Both>()};
-}
-
-template <Fn kFn>
-using ByScalar = Binary<kFn, Operand::Scalar>;
-template <Fn kFn>
-using ByVector = Binary<kFn, Operand::Vector>;
-using FromScalar = Binary<Fn::Sub, Operand::Scalar, true>;
 using Square = Binary<Fn::Mul, Operand::Self>;
 using Affine =
     FusedMultiplyAdd<MultiplyAdd::Plain, Operand::Self, Operand::Scalar, Operand::Scalar>;
@@ -49,9 +16,9 @@ template <Operand kScale, Operand kShift>
 using ScaleAndShift = FusedMultiplyAdd<MultiplyAdd::Plain, Operand::Self, kScale, kShift>;
 using Standardise = Then<ByScalar<Fn::Sub>, ByScalar<Fn::Mul>>;
 using Quantise = Then<Then<RoundEven, ByScalar<Fn::Add>>, Clamp>;
-using Matches = ByScalar<Fn::Equal>;
-using EitherOr = Binary<Fn::Or, Operand::Vector, false, Ints>;
-using PickIndex = Select<Operand::Vector, Operand::Scalar>;
+template <Operand kExtreme, Operand kIndex>
+using IndexIfMatches = Then<Matches<kExtreme>, Select<kIndex, Operand::Scalar>>;
+using ShiftAndScale = Then<ByScalar<Fn::Add>, ByScalar<Fn::Mul>>;
 using Requantise = Then<Then<IntToFloat, ByVector<Fn::Mul>>, Quantise>;
 template <typename T>
 using StoreSaturated = Then<CastForStore<T>, Store<T>>;
@@ -74,6 +41,7 @@ const OpcodePair* step_pairs() {
       pair<ByVector<Fn::Sub>, ByScalar<Fn::Max>>(),
       pair<ByScalar<Fn::Add>, Reciprocal>(),
       pair<Each<negate, kMayLoad>, Exponential>(),
+      pair<ShiftAndScale, ByVector<Fn::Mul>>(),
       // Quantising.
       pair<IntToFloat, ByVector<Fn::Mul>>(),
       pair<RoundEven, ByScalar<Fn::Add>>(),
@@ -107,9 +75,10 @@ const OpcodePair* step_pairs() {
       pair<Then<ByScalar<Fn::Sub>, Square>, SumAcrossLanes>(),
       pair<Standardise, ScaleAndShift<Operand::Vector, Operand::Vector>>(),
       // The index of an extreme.
-      pair<Matches, EitherOr>(),
-      pair<Then<Matches, EitherOr>, PickIndex>(),
-      pair<Then<Then<Matches, EitherOr>, PickIndex>, Fold<Fn::Min, true, Ints>>(),
+      pair<Matches<Operand::Scalar>, Select<Operand::Vector, Operand::Scalar>>(),
+      pair<IndexIfMatches<Operand::Scalar, Operand::Vector>, Fold<Fn::Min, true, Ints>>(),
+      pair<Matches<Operand::Vector>, Select<Operand::Scalar, Operand::Scalar>>(),
+      pair<IndexIfMatches<Operand::Vector, Operand::Scalar>, Fold<Fn::Min, false, Ints>>(),
       // Bytes in and out.
       pair<LoadVector<uint8_t>, IntToFloat>(),
       pair<LoadVector<int8_t>, IntToFloat>(),

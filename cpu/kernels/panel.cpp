@@ -33,4 +33,25 @@ void multiply_panel(const PanelProduct& product) {
   multiply_any_width<FloatTerms, false>(product);
 }
 
+void multiply_row(const PanelProduct& product) {
+  constexpr int kVectors = kRowPanels * kBestVectors;
+  constexpr int64_t kWidth = int64_t{kBestVectors} * kLanes;
+  const auto column_of = [&](int v) INGOT_INLINE_LAMBDA {
+    return v == kVectors - 1 ? product.last_vector : v * kLanes;
+  };
+  Floats tile[1][kVectors];
+  start_tile(tile, product.output.finish, column_of);
+  const float* input = static_cast<const float*>(product.input) + product.row_offsets[0];
+  const int64_t* offsets = product.depth_offsets;
+  const int64_t depth = product.depth;
+  for (int64_t k = 0; k < depth; ++k) {
+    const Floats term(input[offsets != nullptr ? offsets[k] : k]);
+    update_tile(tile, [&](Floats sum, int v) INGOT_INLINE_LAMBDA {
+      const float* weights = product.weights + (v / kBestVectors * depth + k) * kWidth;
+      return xsimd::fma(term, load(weights + v % kBestVectors * kLanes), sum);
+    });
+  }
+  finish_tile(tile, product.output, 0, 1, column_of);
+}
+
 }  // namespace ingot::cpu::INGOT_ISA

@@ -30,8 +30,10 @@ namespace ingot::cpu::INGOT_ISA {
 
 inline constexpr int kLanes = Floats::size;
 inline constexpr int kMostVectors = sizeof(kTileRows) / sizeof(int) - 1;
+inline constexpr int kRowPanels = 8 / kBestVectors;
 /// A set of narrow vectors leaves out the forms of a kernel that save least time for their size.
 inline constexpr bool kIsCompact = INGOT_VECTOR_BITS == 128;
+inline constexpr bool kFinishesGates = !kIsCompact;
 inline constexpr float kInfinity = __builtin_inff();
 
 template <typename T>
@@ -156,13 +158,22 @@ INGOT_INLINE void finish_tile(Floats (&tile)[kRows][kVectors], const Output& out
     by_row(finish.residual, finish.residual_pitch,
            [](Floats& x, const float* other) INGOT_INLINE_LAMBDA { x += load(other); });
   }
-  if (finish.has_low) {
-    const Floats low(finish.low);
+  const Activation& activation = finish.activation;
+  const Floats low(activation.low);
+  const Floats high(activation.high);
+  if (activation.kind == Activation::kRectify || activation.kind == Activation::kClamp) {
     update_tile(tile, [&](Floats x, int) INGOT_INLINE_LAMBDA { return max_of_bound(low, x); });
-  }
-  if (finish.has_high) {
-    const Floats high(finish.high);
-    update_tile(tile, [&](Floats x, int) INGOT_INLINE_LAMBDA { return min_of_bound(high, x); });
+    if (activation.kind == Activation::kClamp)
+      update_tile(tile, [&](Floats x, int) INGOT_INLINE_LAMBDA { return min_of_bound(high, x); });
+  } else if (kFinishesGates && activation.kind == Activation::kGate) {
+    update_tile(tile, [&](Floats x, int) INGOT_INLINE_LAMBDA {
+      return x *
+             clamp(xsimd::fma(x, Floats(activation.scale), Floats(activation.shift)), low, high);
+    });
+  } else if (kFinishesGates) {
+    by_channel(finish.slope, [](Floats x, Floats slope) INGOT_INLINE_LAMBDA {
+      return xsimd::select(x < Floats(0.0F), x * slope, x);
+    });
   }
   by_row(output.data, output.pitch,
          [](Floats& x, float* address) INGOT_INLINE_LAMBDA { x.store_unaligned(address); });
@@ -177,6 +188,7 @@ void widen_halves(DType::Kind dtype, const uint16_t* from, float* to, int64_t co
 void centre(DType::Kind dtype, const void* from, int zero_point, DType::Kind wanted, void* to,
             int64_t count);
 void multiply_panel(const PanelProduct& product);
+void multiply_row(const PanelProduct& product);
 void multiply_plain_panel(const PlainProduct& product);
 void window_rows(const WindowRows& rows);
 void winograd_input(const Picture& input, Extent2d pad, const TileRun& tiles);

@@ -107,14 +107,23 @@ using Half = Several<kChunkVectors / 2>;
 
 template <void (*kFunction)(Half&), Forms kWanted>
 struct ByHalves : Takes<0, kWanted> {
+  INGOT_INLINE static void run_half(Floats* vectors) {
+    Half half;
+    half.set([&](int i) INGOT_INLINE_LAMBDA { return vectors[i]; });
+    kFunction(half);
+    unroll<kChunkVectors / 2>([&](int i) INGOT_INLINE_LAMBDA { vectors[i] = half.at[i]; });
+  }
   INGOT_INLINE static void run(const Place& /*place*/, Chunk& x) {
-    unroll<2>([&](int which) INGOT_INLINE_LAMBDA {
-      Floats* vectors = x + which * kChunkVectors / 2;
-      Half half;
-      half.set([&](int i) INGOT_INLINE_LAMBDA { return vectors[i]; });
-      kFunction(half);
-      unroll<kChunkVectors / 2>([&](int i) INGOT_INLINE_LAMBDA { vectors[i] = half.at[i]; });
-    });
+    run_half(x);
+    run_half(x + kChunkVectors / 2);
+  }
+  // A short row needs only the first half.
+  INGOT_INLINE static bool is_rare(const Place& place, const Chunk& /*x*/) requires(!kIsCompact) {
+    return place.remaining <= kChunk / 2;
+  }
+  INGOT_INLINE static void run_rare(const Place& place, Chunk& x) {
+    run_half(x);
+    if (place.remaining > kChunk / 2) run_half(x + kChunkVectors / 2);
   }
 };
 
@@ -231,7 +240,8 @@ struct Nested : Takes<2, kMayStore> {
 
 /// Either `a` or `c` is the accumulator, so the step has two operands: `b` and the other.
 template <MultiplyAdd kForm, Operand kA, Operand kB, Operand kC>
-struct FusedMultiplyAdd : Takes<2, kForm == MultiplyAdd::Plain ? kAllForms : kPlain> {
+struct FusedMultiplyAdd
+    : Takes<2, kForm == MultiplyAdd::Plain || !kIsCompact ? kAllForms : kPlain> {
   INGOT_INLINE static void run(const Place& place, Chunk& x) {
     const Source<kA> a(place, 1, x);
     const Source<kB> b(place, 0, x);
@@ -240,6 +250,23 @@ struct FusedMultiplyAdd : Takes<2, kForm == MultiplyAdd::Plain ? kAllForms : kPl
       if constexpr (kForm == MultiplyAdd::Subtract) return xsimd::fms(a[i], b[i], c[i]);
       if constexpr (kForm == MultiplyAdd::Negate) return xsimd::fnma(a[i], b[i], c[i]);
       return xsimd::fma(a[i], b[i], c[i]);
+    });
+  }
+};
+
+struct ShiftRight : Takes<1> {
+  INGOT_INLINE static void run(const Place& place, Chunk& x) {
+    const int32_t count = *place.operand<int32_t>(0);
+    update(x, [&](int i) INGOT_INLINE_LAMBDA { return bits_as<Ints>(x[i]) >> count; });
+  }
+};
+
+template <Operand kOther>
+struct Matches : Takes<1, kMayLoad> {
+  INGOT_INLINE static void run(const Place& place, Chunk& x) {
+    const Source<kOther> other(place, 0, x);
+    update(x, [&](int i) INGOT_INLINE_LAMBDA {
+      return truth<Floats>((x[i] == other[i]) | ~(x[i] == x[i]));
     });
   }
 };

@@ -93,6 +93,8 @@ struct StepTable {
   Opcode (*nested)(Fn fn, Fn inner);
   /// Exactly one of `a` and `c` is `Self`. Its operands are `b` and the other.
   Opcode (*multiply_add)(MultiplyAdd form, Operand a, Operand b, Operand c);
+  /// Whether a float equals the other operand or is NaN, as the search for an extreme asks.
+  Opcode (*matches)(Operand other);
   /// The accumulator is the condition.
   Opcode (*select)(Operand where_true, Operand elsewhere);
   /// Folds the accumulator into one vector in memory, or lane by lane into a chunk, and keeps it.
@@ -101,13 +103,17 @@ struct StepTable {
   Opcode spill;
   /// Calls `function` from the first three operands to the fourth. The accumulator is lost.
   Opcode call;
-  /// It ends with nulls.
+  /// Shifts `int32` lanes by a scalar from 0 to 31.
+  Opcode shift_right;
+  /// Each ends with nulls. The second joins the plain arithmetic that the first has left.
   const OpcodePair* pairs;
+  const OpcodePair* arithmetic_pairs;
 
-  /// Runs `whole` on each row's full chunks, and `partial` on what is left of it. Only the first
+  /// Runs `whole` on each row's full chunks, and `partial` on what is left of it. With `overlaps`,
+  /// a row of a chunk or more ends in a whole one that starts early. Only the first
   /// `moving_cursors` cursors change from row to row.
-  void (*run)(const Step* whole, const Step* partial, Cursor* cursors, int moving_cursors,
-              int64_t rows, int64_t columns);
+  void (*run)(const Step* whole, const Step* partial, bool overlaps, Cursor* cursors,
+              int moving_cursors, int64_t rows, int64_t columns);
   /// Folds each of `count` vectors to one lane of `results`, and sets it back to the fold's
   /// identity.
   void (*fold_vectors)(Fn fn, DType::Kind lanes, std::byte* vectors, int64_t count,
@@ -121,6 +127,26 @@ struct Block {
   int64_t column_stride;
 };
 
+struct Activation {
+  enum Kind : uint8_t {
+    kNone,
+    /// At least `low`.
+    kRectify,
+    /// From `low` to `high`.
+    kClamp,
+    /// Times `x * scale + shift`, which is clamped, as in a hard swish.
+    kGate,
+    /// Times a slope, below zero.
+    kLeak,
+  };
+
+  Kind kind;
+  float low;
+  float high;
+  float scale;
+  float shift;
+};
+
 /// What a product does to its results while they are in registers, in this order. A null pointer
 /// skips a step. The per-channel arrays and `residual` start at the same column as the output.
 struct Finish {
@@ -129,10 +155,9 @@ struct Finish {
   const float* shift;
   const float* residual;
   int64_t residual_pitch;
-  bool has_low;
-  bool has_high;
-  float low;
-  float high;
+  Activation activation;
+  /// For a leak, by channel.
+  const float* slope;
 };
 
 /// What a product of integers does in place of that: add the bias, convert to `float`, scale,
@@ -267,6 +292,8 @@ struct KernelTable {
   int most_vectors;
   /// Rows come to whole tiles of the best width in multiples of this.
   int row_multiple;
+  /// Whether products take every kind of `Activation`, and not only the bounds.
+  bool finishes_gates;
 
   StepTable steps;
   /// A faster form of `ingot::array_function`, or null.
@@ -281,6 +308,9 @@ struct KernelTable {
   void (*centre)(DType::Kind dtype, const void* from, int zero_point, DType::Kind wanted, void* to,
                  int64_t count);
   void (*multiply_panel)(const PanelProduct& product);
+  /// The same for one row and `row_panels` panels of the best width, whose sums can then overlap.
+  void (*multiply_row)(const PanelProduct& product);
+  int row_panels;
   IntegerKernels integers;
   void (*multiply_plain_panel)(const PlainProduct& product);
   void (*window_rows)(const WindowRows& rows);

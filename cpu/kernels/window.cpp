@@ -179,9 +179,45 @@ void run_rows(const WindowRows& job) {
   }
 }
 
+// Results that are a dilation apart read only inputs that are too. So each such phase of a row is
+// a window without dilation, over a picture with longer steps.
+void run_by_phases(const WindowRows& job) {
+  const int64_t phases = job.dilation.x;
+  for (int64_t index = 0; index < job.rows * phases; ++index) {
+    const int64_t row = index / phases;
+    const int64_t phase = index % phases;
+    WindowRows part = job;
+    part.dilation.x = 1;
+    part.pad.x = (job.pad.x - phase + phases - 1) / phases;
+    const int64_t column = part.pad.x * phases + phase - job.pad.x;
+    part.input.data += column * job.input.pixel_pitch;
+    part.input.pixel_pitch *= phases;
+    part.input.width = (job.input.width - column + phases - 1) / phases;
+    part.first_row += row;
+    part.rows = 1;
+    part.width = (job.width - phase + phases - 1) / phases;
+
+    const int64_t pixel = row * job.width + phase;
+    Output& output = part.output;
+    const auto skip = [&](auto*& results, int64_t pitch) {
+      if (results != nullptr) results += pixel * pitch;
+    };
+    skip(output.data, output.pitch);
+    skip(output.bytes, output.pitch);
+    skip(output.finish.residual, output.finish.residual_pitch);
+    output.pitch *= phases;
+    output.finish.residual_pitch *= phases;
+    window_rows(part);
+  }
+}
+
 }  // namespace
 
 void window_rows(const WindowRows& rows) {
+  if (rows.dilation.x > 1 && rows.stride.x == 1 && rows.size.x > 1 &&
+      lesser(rows.width, rows.input.width) >= rows.dilation.x * kPixels / 2) {
+    return run_by_phases(rows);
+  }
   const auto is = [&](int width, int stride) {
     return rows.size.x == width && rows.stride.x == stride && rows.dilation.x == 1;
   };
@@ -199,6 +235,7 @@ void window_rows(const WindowRows& rows) {
     return run_rows<WindowKind::Sum>(rows);
   }
   if (is(2, 2)) return run_rows<WindowKind::Max, 2, 2>(rows);
+  if (is(3, 1)) return run_rows<WindowKind::Max, 3, 1>(rows);
   if (is(3, 2)) return run_rows<WindowKind::Max, 3, 2>(rows);
   run_rows<WindowKind::Max>(rows);
 }

@@ -318,12 +318,12 @@ class GraphReader {
 }  // namespace
 
 Program read_program(std::string_view bytes, const std::optional<std::filesystem::path>& path,
-                     IfUnsupported policy) {
+                     const MappedFile* file, IfUnsupported policy) {
   ModelProto model = parse_model(bytes);
   if (!model.graph) fail("the file is truncated, or is not an ONNX model: it holds no graph");
   if (model.graph->outputs.empty()) fail("the graph has no outputs");
   gather_unbound_slices(*model.graph);
-  ModelState state{model, TensorReader(path)};
+  ModelState state{model, TensorReader(path, file)};
   const Frame frame{&model.opsets};
   Program program;
   GraphReader(state, *model.graph, frame, program, 0).read_main_graph();

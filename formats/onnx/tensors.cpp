@@ -22,12 +22,14 @@ static_assert(std::endian::native == std::endian::little, "ONNX data is copied a
 // dense one.
 constexpr int64_t kMostSparseBytes = int64_t{1} << 31;
 
-Tensor copy_fixed(const TensorType& type, const std::vector<std::string_view>& runs) {
+Tensor copy_fixed(const TensorType& type, const std::vector<std::string_view>& runs,
+                  const MappedFile* file) {
   size_t present = 0;
   for (const std::string_view run : runs) present += run.size();
   if (present != static_cast<size_t>(type.bytes())) {
     fail(to_string(type), " needs ", type.bytes(), " bytes, but the file holds ", present);
   }
+  if (runs.size() == 1 && type.dtype != DType::Bool) return read_constant(type, runs[0], file);
   Tensor tensor = Tensor::allocate(type);
   char* next = tensor.data<char>();
   for (const std::string_view run : runs) next = std::copy(run.begin(), run.end(), next);
@@ -105,8 +107,8 @@ DType element_type(int64_t data_type) {
 
 Tensor TensorReader::read(const TensorProto& proto) try {
   const TensorType type{element_type(proto.data_type), proto.dims};
-  if (proto.is_external) return copy_fixed(type, {external_bytes(proto, type.bytes())});
-  return proto.varint_data.empty() ? copy_fixed(type, proto.fixed_data)
+  if (proto.is_external) return read_external(proto, type);
+  return proto.varint_data.empty() ? copy_fixed(type, proto.fixed_data, file_)
                                    : decode_varints(type, proto.varint_data);
 } catch (const Unsupported&) {
   throw;
@@ -142,25 +144,26 @@ Tensor TensorReader::read(const SparseTensorProto& proto) {
   return dense;
 }
 
-std::string_view TensorReader::external_bytes(const TensorProto& proto, int64_t expected_length) {
+Tensor TensorReader::read_external(const TensorProto& proto, const TensorType& type) {
   const auto location = proto.external_data.find("location");
   if (location == proto.external_data.end()) fail("its data is external, but has no location");
   const uint64_t offset = external_number(proto, "offset", 0);
-  const uint64_t length = external_number(proto, "length", expected_length);
+  const uint64_t length = external_number(proto, "length", type.bytes());
   try {
-    const std::string_view file = external_file(location->second);
+    const MappedFile& mapped = external_file(location->second);
+    const std::string_view file = mapped.bytes();
     if (offset > file.size() || length > file.size() - offset) {
       fail("the file is truncated: it has ", file.size(), " bytes, and the tensor takes ", length,
            " from offset ", offset);
     }
-    return file.substr(offset, length);
+    return copy_fixed(type, {file.substr(offset, length)}, &mapped);
   } catch (const Error& error) {
     fail_within(error, "external data \"", location->second, "\"");
   }
 }
 
-std::string_view TensorReader::external_file(std::string_view location) {
-  if (const auto open = files_.find(location); open != files_.end()) return open->second.bytes();
+const MappedFile& TensorReader::external_file(std::string_view location) {
+  if (const auto open = files_.find(location); open != files_.end()) return open->second;
   if (!model_) fail("a model in memory has no folder to find it in; load the model by its path");
 
   // A model from a stranger must not read other files. Links are resolved first, so that one in an
@@ -171,7 +174,7 @@ std::string_view TensorReader::external_file(std::string_view location) {
   if (!is_inside(path, folder) && !is_inside(path, resolve_links(*model_).parent_path())) {
     fail("it leads outside the model's folder; copy the file there");
   }
-  return files_.try_emplace(location, path).first->second.bytes();
+  return files_.try_emplace(location, path).first->second;
 }
 
 }  // namespace ingot::onnx

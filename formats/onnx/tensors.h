@@ -20,16 +20,19 @@ DType element_type(int64_t data_type);
 /// the data is all there before it allocates.
 class TensorReader {
  public:
-  explicit TensorReader(std::optional<std::filesystem::path> model) : model_(std::move(model)) {}
+  /// Both are absent for a model in memory.
+  TensorReader(std::optional<std::filesystem::path> model, const MappedFile* file)
+      : model_(std::move(model)), file_(file) {}
 
   Tensor read(const TensorProto& proto);
   Tensor read(const SparseTensorProto& proto);
 
  private:
-  std::string_view external_bytes(const TensorProto& proto, int64_t expected_length);
-  std::string_view external_file(std::string_view location);
+  Tensor read_external(const TensorProto& proto, const TensorType& type);
+  const MappedFile& external_file(std::string_view location);
 
   std::optional<std::filesystem::path> model_;
+  const MappedFile* file_;
   std::map<std::string_view, MappedFile> files_;
 };
 

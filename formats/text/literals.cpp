@@ -171,8 +171,11 @@ Tensor Literals::stored(const Token& name, const TensorType& type) {
             type.bytes());
   }
   std::shared_ptr<Storage>& storage = decoded_[found->first];
-  if (!storage && !decode_base64(letters, *(storage = std::make_shared<Storage>(bytes))))
-    fail_at(found->second, "this is not valid base64");
+  if (!storage) {
+    storage = Storage::to_fill(bytes);
+    if (!decode_base64(letters, *storage)) fail_at(found->second, "this is not valid base64");
+    storage->give_up_address();
+  }
   const Tensor tensor{type, storage};
   const auto is_bool = [](uint8_t byte) { return byte <= 1; };
   if (type.dtype != DType::Bool || std::ranges::all_of(tensor.bytes(), is_bool)) return tensor;

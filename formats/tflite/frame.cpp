@@ -21,7 +21,7 @@ std::string describe(const Operator& op) {
 
 }  // namespace
 
-Reading::Reading(const Model& parsed) : model(parsed) {
+Reading::Reading(const Model& parsed, const MappedFile* file) : model(parsed), weights(file) {
   // A handle gives its variable's container and name.
   std::map<std::pair<std::string_view, std::string_view>, int> named;
   const auto add_variable = [&](const TensorDef* type) {

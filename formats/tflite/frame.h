@@ -12,7 +12,7 @@ namespace ingot::tflite {
 
 /// What all the subgraphs of one model share.
 struct Reading {
-  explicit Reading(const Model& parsed);
+  Reading(const Model& parsed, const MappedFile* file);
 
   const Model& model;
   Weights weights;

@@ -93,14 +93,14 @@ std::shared_ptr<const Program> read_start(Reading& reading) {
 
 bool is_model(std::string_view bytes) { return bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3"; }
 
-Program read_program(std::string_view bytes, IfUnsupported policy) {
+Program read_program(std::string_view bytes, const MappedFile* file, IfUnsupported policy) {
   // FlatBuffers reads numbers in place.
   if (reinterpret_cast<uintptr_t>(bytes.data()) % alignof(uint64_t) != 0)
     return read_program(Tensor::copy_of({DType::UInt8, {std::ssize(bytes)}}, bytes.data()).bytes(),
-                        policy);
+                        nullptr, policy);
 
   const Model model = parse_model(bytes);
-  Reading reading(model);
+  Reading reading(model, file);
   Program program = read_entry(reading, main_entry(model));
   std::vector<Program> entries;
   for (const Signature& signature : model.signatures)

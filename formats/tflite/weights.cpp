@@ -7,7 +7,7 @@
 namespace ingot::tflite {
 namespace {
 
-Tensor read_elements(const TensorDef& tensor, const Shape& shape) {
+Tensor read_elements(const TensorDef& tensor, const Shape& shape, const MappedFile* file) {
   const TensorType type{tensor.dtype(), shape};
   const int bits = tensor.type.packed_bits;
   const int64_t needed = bits > 0 ? ceil_div(type.size(), 8 / bits) : type.bytes();
@@ -18,7 +18,7 @@ Tensor read_elements(const TensorDef& tensor, const Shape& shape) {
   if (needed == 0) return Tensor::allocate(type);
   if (type.dtype == DType::Bool)
     return Tensor::copy_of({DType::UInt8, shape}, tensor.data.data()).cast(DType::Bool);
-  if (bits == 0) return Tensor::copy_of(type, tensor.data.data());
+  if (bits == 0) return read_constant(type, tensor.data, file);
 
   // The first element of a byte has its lowest bits.
   Tensor unpacked = Tensor::allocate(type);
@@ -97,9 +97,9 @@ Shape stored_positions(const TensorDef& tensor) {
   return positions;
 }
 
-Tensor read_sparse(const TensorDef& tensor) {
+Tensor read_sparse(const TensorDef& tensor, const MappedFile* file) {
   const Shape positions = stored_positions(tensor);
-  const Tensor stored = read_elements(tensor, {std::ssize(positions)});
+  const Tensor stored = read_elements(tensor, {std::ssize(positions)}, file);
   Tensor dense = Tensor::allocate({stored.type.dtype, tensor.shape});
   std::memset(dense.data(), 0, dense.type.bytes());
   const int width = stored.type.dtype.bytes();
@@ -130,7 +130,7 @@ Tensor move_last_axis_first(const Tensor& source) {
 Tensor Weights::read(const TensorDef& tensor, bool last_axis_first) {
   const auto copy = [&] {
     const Tensor dense =
-        tensor.sparsity ? read_sparse(tensor) : read_elements(tensor, tensor.shape);
+        tensor.sparsity ? read_sparse(tensor, file_) : read_elements(tensor, tensor.shape, file_);
     return last_axis_first ? move_last_axis_first(dense) : dense;
   };
   // Two sparse tensors can share their values and differ in where those lie.

@@ -14,9 +14,9 @@ namespace ingot {
 /// A description of how some values are computed.
 struct Plan {
   struct Kernel {
-    /// `map`, `copy`, `reduce`, `conv`, `depthwise`, `matmul`, `pool`, a GPU's `block` of several
-    /// of those, `reference`, or the name of a routine that does not fuse, such as `sort` or
-    /// `loop`.
+    /// `map`, `copy`, `reduce`, `conv`, `depthwise`, `matmul`, `pool`, a CPU's `chain` or a GPU's
+    /// `block` of several of those, `reference`, or the name of a routine that does not fuse, such
+    /// as `sort` or `loop`.
     std::string kind;
     /// The device and its instruction set, such as `cpu/avx2` or `cuda:0`.
     std::string device;

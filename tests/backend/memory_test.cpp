@@ -72,8 +72,8 @@ INGOT_TEST("backend/memory/shapes_share_one_packed_copy") {
   expect_growth_below(kWeightBytes / 2, [&] {
     for (int64_t rows = 1; rows < 100; ++rows) run_at_length(net, rows);
   });
-  // The weights, and their packed copy, go with the module.
-  expect_growth_below(-2 * kWeightBytes + 65536, [&] { net = dense_layer(1); });
+  // The packed weights, which have replaced the file's, go with the module.
+  expect_growth_below(-kWeightBytes + 65536, [&] { net = dense_layer(1); });
 }
 
 INGOT_TEST("backend/memory/levels_off_over_input_lengths") {

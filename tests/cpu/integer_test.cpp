@@ -1,31 +1,14 @@
 #include <algorithm>
 #include <cmath>
-#include <random>
 
 #include "tests/cpu/as_reference.h"
+#include "tests/cpu/draws.h"
 
 // Products of bytes, written as plain formulas. Every set must give the reference's integers.
 namespace ingot::testing {
 namespace {
 
 Var to(const Var& x, DType dtype) { return call("cast", {x}, {{"dtype", dtype}}); }
-
-class Draws {
- public:
-  explicit Draws(uint64_t seed) : engine_(seed) {}
-
-  int64_t from(int64_t low, int64_t high) {
-    return low + static_cast<int64_t>(engine_() % (high - low + 1));
-  }
-  DType byte_type() { return from(0, 1) == 0 ? DType::Int8 : DType::UInt8; }
-  Var bytes(const Shape& shape, DType dtype, bool is_constant) {
-    const Var x = random_tensor(shape, dtype, engine_());
-    return is_constant ? as_constant(x) : x;
-  }
-
- private:
-  std::mt19937_64 engine_;
-};
 
 // A model's scalars are literals, which the passes can see, and so are those of an op of one's own.
 [[maybe_unused]] const bool registered = [] {

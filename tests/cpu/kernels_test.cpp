@@ -58,6 +58,69 @@ INGOT_TEST("cpu/conv/depthwise") {
   }
 }
 
+INGOT_TEST("cpu/conv/dilated_rows_go_by_phases") {
+  for (const int64_t dilation : {2, 3, 5}) {
+    for (const int64_t pad : {int64_t{0}, dilation - 1, dilation, 2 * dilation + 1}) {
+      const auto x = [] { return random_tensor({1, 13, 47, 11}); };
+      const Attributes window{{"pads", pad}, {"dilations", dilation}, {"layout", "NHWC"}};
+      const auto with = [&](const Attribute& extra) {
+        Attributes all = window;
+        all.push_back(extra);
+        return all;
+      };
+      const auto depthwise = [&] {
+        const Var y = call("conv2d", {x(), weights({11, 1, 3, 3})}, with({"groups", 11}));
+        return y + random_tensor(y->shape());
+      };
+      expect_as_reference(depthwise, 1e-6);
+      if (pad > dilation) continue;
+      expect_as_reference([&] { return call("max_pool", {x()}, with({"kernel_shape", 3})); }, 0);
+    }
+  }
+}
+
+INGOT_TEST("cpu/conv/activations_in_registers") {
+  constexpr int64_t kChannels = 19;
+  const std::vector<std::function<Var(const Var&)>> activations = {
+      [](const Var& y) { return call("hard_swish", {y}); },
+      [](const Var& y) {
+        return y * call("hard_sigmoid", {y}, {{"alpha", -0.3}});
+      },
+      [](const Var& y) {
+        return call("leaky_relu", {y}, {{"alpha", -2.5}});
+      },
+      [](const Var& y) {
+        return call("prelu", {y, weights({kChannels})});
+      },
+      [](const Var& y) {
+        return call("prelu", {y, weights({29, 1})});
+      },
+      [](const Var& y) {
+        return call("clip", {y}, {{"max", 0.5}});
+      },
+      [](const Var& y) { return call("hard_swish", {y}) + y; },
+      [](const Var& y) { return call("leaky_relu", {y}) * y; }};
+  for (const auto& activation : activations) {
+    const auto build = [&] {
+      const Var x = random_tensor({29, 40});
+      float* terms = x->writeMap<float>();
+      terms[0] = NAN;
+      terms[45] = INFINITY;
+      return activation(_MatMul(x, weights({40, kChannels})));
+    };
+    expect_as_reference(build, 1e-6);
+  }
+}
+
+INGOT_TEST("cpu/matmul/one_row_takes_several_panels") {
+  for (const int64_t columns : {24, 61, 64, 80, 128, 135, 300}) {
+    const auto build = [&] {
+      return _Relu(_MatMul(random_tensor({1, 37}), weights({37, columns})) + weights({columns}));
+    };
+    expect_as_reference(build, 1e-6);
+  }
+}
+
 INGOT_TEST("cpu/matmul/blocks_and_panels") {
   const std::vector<Shape> cases = {
       {1, 700, 203}, {211, 33, 57}, {50, 300, 290}, {3000, 5, 3}, {97, 1, 130}};
@@ -110,7 +173,39 @@ INGOT_TEST("cpu/map/channels_of_interleaved_pixels") {
   }
 }
 
-// Summed in order in `float`, a million tenths come to 100,958.
+INGOT_TEST("cpu/map/a_factor_for_each_short_row") {
+  for (const int64_t width : {2, 3, 4, 5, 8, 11, 16}) {
+    for (const int64_t rows : {2, 7, 1500}) {
+      expect_as_reference([&] { return random_tensor({rows, width}) * weights({rows, 1}); }, 0);
+    }
+  }
+}
+
+INGOT_TEST("cpu/map/every_two_steps_of_arithmetic") {
+  using Step = std::function<Var(const Var&, uint64_t)>;
+  const auto other = [](uint64_t seed) { return random_tensor({3, 150}, DType::Float32, seed); };
+  const std::vector<Step> steps = {
+      [&](const Var& x, uint64_t seed) { return x + other(seed); },
+      [&](const Var& x, uint64_t seed) { return x - other(seed); },
+      [&](const Var& x, uint64_t seed) { return x * other(seed); },
+      [&](const Var& x, uint64_t seed) { return x / other(seed); },
+      [&](const Var& x, uint64_t seed) { return other(seed) / x; },
+      [&](const Var& x, uint64_t seed) { return x + other(seed) * 0.5F; },
+      [&](const Var& x, uint64_t seed) { return x - other(seed) * 0.5F; },
+      [&](const Var& x, uint64_t seed) { return x + other(seed) * other(seed + 5); },
+      [&](const Var& x, uint64_t seed) { return other(seed) * other(seed + 5) - x; },
+      [](const Var& x, uint64_t) { return x + 3.0F; },
+      [](const Var& x, uint64_t) { return x - 3.0F; },
+      [](const Var& x, uint64_t) { return x * 3.0F; },
+      [](const Var& x, uint64_t) { return _Relu(x); }};
+  for (const Step& first : steps) {
+    for (const Step& second : steps) {
+      // With 8 added, no divisor is near zero but those that are read from memory.
+      expect_as_reference([&] { return second(first(_Abs(other(0)) + 8.0F, 1), 2); }, 1e-6);
+    }
+  }
+}
+
 INGOT_TEST("cpu/map/bytes_far_apart") {
   for (const int step : {5, 6, 8, 9, 12, 16}) {
     for (const int64_t columns : {135, 4200}) {
@@ -135,9 +230,13 @@ INGOT_TEST("cpu/gather/columns_of_bytes") {
   }
 }
 
+// Summed in order in `float`, a million tenths come to 100,958.
 INGOT_OP_TEST("cpu/reduce/long_sums_stay_accurate") {
   expect(call("reduce_sum", {tensor<float>({1000000}, {0.1F})}), {100000.0}, 1e-5);
   expect(_ReduceSum(tensor<float>({200000, 3}, {0.1F}), {0}), {20000.0, 20000.0, 20000.0}, 1e-5);
+  expect(call("average_pool", {tensor<float>({1, 1, 500, 400}, {0.1F})},
+              {{"kernel_shape", Shape{500, 400}}}),
+         {0.1}, 1e-6);
   expect(_ReduceMax(_ReduceSum(tensor<float>({20000, 70}, {0.1F}), {0}), {0}), {2000.0}, 1e-5);
 }
 
