@@ -65,7 +65,8 @@ void CompiledPlan::compile(const Graph& source, const Settings& settings, Compil
   if (settings.fuse) merge_stages(graph, stages);
   const Layouts layouts = choose_layouts(graph, device, stages);
   Schedule schedule = group_kernels(graph, device, std::move(stages), settings.fuse);
-  if (settings.fuse && options.fold) chain_kernels(graph, given, settings, schedule);
+  if (settings.fuse && options.fold && options.chain)
+    chain_kernels(graph, given, settings, schedule);
 
   std::vector<Buffer> homes(graph.size());
   for (int index = 0; index < std::ssize(graph.outputs); ++index) {

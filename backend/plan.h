@@ -39,6 +39,8 @@ struct CompileOptions {
   bool describe = false;
   /// Whether it runs as a step of another plan, which may be recording its kernels.
   bool is_nested = false;
+  /// Whether convolutions and pools may form chains.
+  bool chain = true;
 };
 
 /// Called as each kernel finishes, with its number and the time that it took.

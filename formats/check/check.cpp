@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "expr/evaluation.h"
 #include "expr/parts.h"
 #include "expr/residence.h"
@@ -23,8 +25,14 @@ std::optional<Verdict> check_region(const Region& region, size_t& kernels) {
                                   : fetch(node.type, argument_bytes(*slot, memory).data(), memory);
   }
   Comparison comparison(graph, log, region.settings(), kernels);
-  kernels += comparison.plan().description().kernels.size();
-  return comparison.run(arguments);
+  const std::vector<Plan::Kernel>& described = comparison.plan().description().kernels;
+  const size_t first_kernel = std::exchange(kernels, kernels + described.size());
+  std::optional<Verdict> fault = comparison.run(arguments);
+  if (fault || std::ranges::count(described, "chain", &Plan::Kernel::kind) == 0) return fault;
+  // The bound on the error grows with each link of a chain, until it would hide a small fault.
+  fault = Comparison(graph, log, region.settings(), first_kernel, false).run(arguments);
+  if (fault) fault->message += "  with each link of a chain counted as a kernel\n";
+  return fault;
 }
 
 std::optional<Verdict> check_parts(const std::vector<Var>& outputs, size_t& kernels);

@@ -93,12 +93,12 @@ bool differs_alone(const Graph& graph, NodeId root, const Settings& settings,
 }  // namespace
 
 Comparison::Comparison(const Graph& graph, const CallLog& log, const Settings& settings,
-                       size_t first_kernel)
+                       size_t first_kernel, bool chain)
     : graph_(graph),
       log_(log),
       settings_(settings),
       first_kernel_(first_kernel),
-      plan_(graph, settings, {.describe = true}),
+      plan_(graph, settings, {.describe = true, .chain = chain}),
       call_of_result_(graph.size(), kNone),
       call_of_origin_(graph.origins.size(), kNone) {
   for (int call = 0; call < std::ssize(log.calls); ++call)

@@ -22,7 +22,7 @@ class Comparison {
  public:
   /// `first_kernel` is the number that messages give the plan's first.
   Comparison(const Graph& graph, const CallLog& log, const Settings& settings,
-             size_t first_kernel = 0);
+             size_t first_kernel = 0, bool chain = true);
 
   /// The first fault on these arguments. If there is none, it sets `results`.
   std::optional<Verdict> run(const std::vector<Tensor>& arguments);

@@ -26,6 +26,9 @@ class FaultyDevice : public Device {
     return cpu_.prefers_channels_last(product);
   }
   Packer packer(const Product& product) const override { return cpu_.packer(product); }
+  Shape chain_rows(std::span<const Stage* const> chain, int threads) const override {
+    return cpu_.chain_rows(chain, threads);
+  }
   std::unique_ptr<Executable> compile(const Kernel& kernel, const std::vector<Buffer>& buffers,
                                       int threads) const override {
     Kernel spoilt = kernel;
@@ -102,6 +105,13 @@ INGOT_TEST("formats/check/a_sound_device_agrees") {
 INGOT_TEST("formats/check/finds_a_product_that_is_slightly_wrong") {
   expect_verdict(check_spoilt(network(), detune_depthwise), Verdict::Differs, "conv2d \"spread\"",
                  "kernel 1, depthwise on faulty");
+}
+
+INGOT_TEST("formats/check/finds_a_link_of_a_chain_that_is_slightly_wrong") {
+  Var y = conv("spread", conv("stem", random_tensor({1, 3, 70, 70}), 1), 3, 16);
+  for (int layer = 0; layer < 6; ++layer) y = conv("mix", y, 1);
+  expect_verdict(check_spoilt(y, detune_depthwise), Verdict::Differs, "conv2d \"spread\"",
+                 "each link of a chain");
 }
 
 INGOT_TEST("formats/check/finds_the_wrong_op_in_the_middle_of_a_fused_kernel") {
