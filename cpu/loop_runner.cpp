@@ -231,8 +231,8 @@ Cursor Loop::Runner::prepare(const Moving& source) {
   Copied& copied = reinterpret_cast<Copied*>(scratch_ + loop.copied_)[source.copied + number];
   if (!found) {
     gather(source, rows, copy);
-  } else if (in_scratch || copied.position != position || copied.rows < rows ||
-             copied.columns != columns) {
+  } else if (in_scratch || !source.indices.empty() || copied.position != position ||
+             copied.rows < rows || copied.columns != columns) {
     copied = {position, rows, columns};
     if (source.halfway_stride > 1) {
       copy_in_two_passes(source, block, copy, rows);

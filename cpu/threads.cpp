@@ -203,6 +203,9 @@ Pool& pool() {
 bool try_run_recorded(int64_t count, int threads, Task task) {
   struct alignas(kAlignment) OwnShare : TaskRecorder::Share {};
   std::vector<OwnShare> shares(threads);
+  // Nothing may fail once the tasks have run, since they may have packed weights in place.
+  if (auto& all = recorder->shares; all.capacity() < all.size() + threads)
+    all.reserve(2 * all.size() + threads);
   const bool ran = pool().try_run(count, threads, [&](int64_t index) {
     TaskRecorder::Share& share = shares[own_seat];
     if (share.tasks++ == 0) share = {own_seat, 1, std::chrono::steady_clock::now()};

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -163,7 +164,7 @@ Tensor TensorReader::read_external(const TensorProto& proto, const TensorType& t
 }
 
 const MappedFile& TensorReader::external_file(std::string_view location) {
-  if (const auto open = files_.find(location); open != files_.end()) return open->second;
+  if (external_ && external_location_ == location) return *external_;
   if (!model_) fail("a model in memory has no folder to find it in; load the model by its path");
 
   // A model from a stranger must not read other files. Links are resolved first, so that one in an
@@ -174,7 +175,8 @@ const MappedFile& TensorReader::external_file(std::string_view location) {
   if (!is_inside(path, folder) && !is_inside(path, resolve_links(*model_).parent_path())) {
     fail("it leads outside the model's folder; copy the file there");
   }
-  return files_.try_emplace(location, path).first->second;
+  external_location_ = location;
+  return external_.emplace(path);
 }
 
 }  // namespace ingot::onnx

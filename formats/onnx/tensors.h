@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -33,7 +32,9 @@ class TensorReader {
 
   std::optional<std::filesystem::path> model_;
   const MappedFile* file_;
-  std::map<std::string_view, MappedFile> files_;
+  // Only the latest is kept open, since a model may have a file for each of its tensors.
+  std::optional<MappedFile> external_;
+  std::string_view external_location_;
 };
 
 }  // namespace ingot::onnx

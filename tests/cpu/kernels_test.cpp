@@ -220,6 +220,22 @@ INGOT_TEST("cpu/map/bytes_far_apart") {
   }
 }
 
+// A block of one row is read as a plain load, between blocks that are gathered.
+INGOT_TEST("cpu/gather/sequences_that_end_in_the_same_row") {
+  for (const auto& [length, width] : {std::pair(257, 8), {513, 8}, {103, 20}, {205, 20}}) {
+    std::vector<int32_t> tokens(size_t{3} * length);
+    for (int index = 0; index < std::ssize(tokens); ++index)
+      tokens[index] = index % length == length - 1 ? 49 : index * 7 % 49;
+    const Shape shape{3, length, width};
+    const auto build = [&] {
+      return call("gather",
+                  {random_tensor({50, shape[2]}), tensor<int32_t>({3, shape[1]}, tokens)}) +
+             random_tensor({shape[1], shape[2]});
+    };
+    expect_as_reference(build, 0);
+  }
+}
+
 INGOT_TEST("cpu/gather/columns_of_bytes") {
   for (const int64_t columns : {3, 4, 131}) {
     const auto picked = [&] {
