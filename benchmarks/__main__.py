@@ -11,6 +11,7 @@ from pathlib import Path
 from benchmarks import suites
 from benchmarks.assorted import ASSORTED
 from benchmarks.bridge import SIZES
+from benchmarks.chart import write_chart
 from benchmarks.engines import ENGINES, FLOAT_TWIN, INGOT, Settings
 from benchmarks.floor import Machine
 from benchmarks.formulas import FORMULAS
@@ -42,6 +43,7 @@ def parse_arguments() -> argparse.Namespace:
     add_choice("--sizes", SIZES, SIZES)
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2], metavar="N")
     parser.add_argument("--rounds", type=int, default=9, help="turns that each engine gets")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="a picture of the ratios")
     parser.add_argument("--build", type=Path, default="build", help="the CMake build folder")
     parser.add_argument("--cache", type=Path, help="for converted models; BUILD/benchmark-cache")
     parser.add_argument("--models", type=Path, default="../shared/models", help="published models")
@@ -79,14 +81,14 @@ def model_rows(
             print(f"Skipping {name}: {error}", file=sys.stderr)
 
 
-def run_suites(arguments: argparse.Namespace, processors: Sequence[int]) -> list[Result]:
+def run_suites(arguments: argparse.Namespace, processors: Sequence[int]) -> dict[str, list[Result]]:
     settings = Settings(
         len(processors), arguments.build, arguments.cache, arguments.litert_converter
     )
     threads = f"{settings.threads} thread{'s' * (settings.threads > 1)}"
     machine = Machine(settings.build, processors)
     print(f"\n# {threads}: peak {2e-9 * machine.multiply_adds_per_second:.0f} GFLOP/s")
-    results: list[Result] = []
+    results: dict[str, list[Result]] = {}
 
     def time_runs(row: Row, workers: Sequence[Worker]) -> Result:
         result = measure_runs(row, workers, arguments.rounds)
@@ -105,7 +107,7 @@ def run_suites(arguments: argparse.Namespace, processors: Sequence[int]) -> list
         unit = "MB" if measure is measure_memory else "ms"
         with start_workers(names, settings, processors) as workers:
             measured = (measure(row, workers) for row in rows)
-            results.extend(print_table(f"{title}, {threads}", names, measured, unit=unit))
+            results[title] = print_table(f"{title}, {threads}", names, measured, unit=unit)
 
     for size in arguments.sizes if "expressions" in arguments.suites else []:
         rows: Iterator[Row] = (
@@ -143,8 +145,14 @@ def main() -> int:
 
     processors = choose_processors(os.sched_getaffinity(0))
     results = []
+    tables: dict[str, dict[int, list[Result]]] = {}
     for threads in arguments.threads:
-        results += run_suites(arguments, processors[:threads])
+        for title, table in run_suites(arguments, processors[:threads]).items():
+            results += table
+            if table:
+                tables.setdefault(title, {})[threads] = table
+    if arguments.chart and tables:
+        write_chart(tables, arguments.chart)
     if "overhead" in arguments.suites:
         print("\n# Five ops on 12 values\n", flush=True)
         subprocess.run([arguments.build / "bin/overhead"], check=True)
