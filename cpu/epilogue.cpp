@@ -15,7 +15,7 @@ enum FinishStep : uint8_t { kBias, kScale, kShift, kResidual };
 }  // namespace
 
 Epilogue::Epilogue(const Stage& stage, const Target& target, int64_t run, ScratchLayout& scratch)
-    : lanes_(target.table.lanes) {
+    : table_(&target.table), lanes_(target.table.lanes) {
   Stage rest{.domain = stage.domain, .code = stage.code, .sinks = stage.sinks};
   const auto product = std::ranges::find(rest.code, Instruction::Product, &Instruction::kind);
   auto value = static_cast<int>(product - rest.code.begin());
@@ -28,9 +28,14 @@ Epilogue::Epilogue(const Stage& stage, const Target& target, int64_t run, Scratc
     if (!requantize_ && product->dtype == DType::Float32)
       value = absorb_activation(stage, absorb_finish(stage, value), target.table);
     const DType dtype = rest.code[value].dtype;
-    if (!dtype.is_half() && rest.sinks.size() == 1 && rest.sinks[0].value == value) {
-      destination_ = as_rows(rest.sinks[0].access).value_or(Rows());
-      if (destination_.buffer >= 0) return;
+    const auto is_plain = [&](const Sink& sink) {
+      return sink.value == value && as_rows(sink.access);
+    };
+    if (!dtype.is_half() && std::ranges::all_of(rest.sinks, is_plain)) {
+      for (const Sink& sink : rest.sinks) copies_.push_back(as_rows(sink.access).value());
+      destination_ = copies_.back();
+      copies_.pop_back();
+      return;
     }
     rest.code[value] = {.kind = Instruction::Product, .dtype = dtype};
     rest.remove_dead_code();
@@ -157,6 +162,22 @@ Output Epilogue::Writer::output_for(const Part& part) const {
   output.finish.slope = factor(epilogue_.slope_);
   output.finish.residual_pitch = epilogue_.residual_.pitch;
   return output;
+}
+
+void Epilogue::Writer::pass_on(const Part& part, const Output& output) {
+  const bool are_bytes = output.bytes != nullptr;
+  std::byte* results = are_bytes ? output.bytes : reinterpret_cast<std::byte*>(output.data);
+  const int bytes = are_bytes ? 1 : sizeof(float);
+  if (runner_) {
+    return runner_->run_on_product(results, bytes, output.pitch, part.first_row, part.rows,
+                                   part.first_column, part.columns);
+  }
+  for (const Rows& rows : epilogue_.copies_) {
+    const int64_t start = rows.offset + part.first_row * rows.pitch + part.first_column;
+    epilogue_.table_->copy({results, output.pitch, 1},
+                           {addresses_[rows.buffer] + start * bytes, rows.pitch, 1}, part.rows,
+                           part.columns, bytes);
+  }
 }
 
 Output from_row(Output output, int64_t row) {

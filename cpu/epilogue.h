@@ -15,7 +15,8 @@ class Epilogue {
   /// `run` is the number of channels that the kernel treats as one row: all, or one group's.
   Epilogue(const Stage& stage, const Target& target, int64_t run, ScratchLayout& scratch);
 
-  bool needs_tile() const { return rest_.has_value(); }
+  /// Whether results are read again once they are written, and so should come a tile at a time.
+  bool passes_on() const { return rest_ || !copies_.empty(); }
   /// Makes room for the largest rows and columns that a `Writer` will be asked for.
   void reserve_tile(int64_t rows, int64_t columns, ScratchLayout& scratch);
 
@@ -37,15 +38,12 @@ class Epilogue {
     void write(const Part& part, Compute&& compute) {
       const Output output = output_for(part);
       compute(output);
-      if (!runner_) return;
-      const bool are_bytes = output.bytes != nullptr;
-      runner_->run_on_product(are_bytes ? static_cast<void*>(output.bytes) : output.data,
-                              are_bytes ? 1 : sizeof(float), output.pitch, part.first_row,
-                              part.rows, part.first_column, part.columns);
+      if (epilogue_.passes_on()) pass_on(part, output);
     }
 
    private:
     Output output_for(const Part& part) const;
+    void pass_on(const Part& part, const Output& output);
 
     const Epilogue& epilogue_;
     std::byte* const* addresses_;
@@ -71,6 +69,7 @@ class Epilogue {
   bool absorb_factor(const Stage& stage, const Instruction* operand, Rows& rows);
   bool absorb(Fn fn, const Instruction& operand, int& next_step);
 
+  const KernelTable* table_;
   int64_t lanes_;
   Rows bias_;
   Rows scale_;
@@ -78,6 +77,8 @@ class Epilogue {
   Rows residual_;
   Rows slope_;
   Rows destination_;
+  /// Other places for the same results, such as a part of a concat.
+  std::vector<Rows> copies_;
   Finish finish_ = {};
   std::optional<Requantize> requantize_;
   /// For each column, where the requantising scale or the slope is not in memory.

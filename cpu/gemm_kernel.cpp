@@ -146,7 +146,7 @@ class GemmKernel : public RowsKernel {
     const int64_t chunk_panels = kChunkVectors / std::gcd(kChunkVectors, table_.best_vectors);
     const int64_t chunk_columns = chunk_panels * table_.best_vectors * panels.lanes();
     const int64_t tile_columns = kTileFloats / block_rows_;
-    tile_panels_ = !epilogue_.needs_tile() || panels.columns() <= 2 * tile_columns
+    tile_panels_ = !epilogue_.passes_on() || panels.columns() <= 2 * tile_columns
                        ? panels.count()
                        : std::max<int64_t>(tile_columns / chunk_columns, 1) * chunk_panels;
   }

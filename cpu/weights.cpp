@@ -137,7 +137,14 @@ std::shared_ptr<Storage> Weights::pack_over(const std::shared_ptr<Storage>& sour
   const int64_t matrix_floats = packed_offset(1, 0);
   const bool stays = panels_.columns() % panels_.lanes() == 0 && column_stride_ == depth_size_ &&
                      (matrices() == 1 || matrices_.strides == Shape{matrix_floats});
-  if (!stays) return pack_all(data, DType::Float32, threads);
+  if (!stays) {
+    // Copying back frees memory that the next weights can use, which is quicker than new pages.
+    constexpr int64_t kMostCopiedBack = 16 << 20;
+    auto packed = pack_all(data, DType::Float32, threads);
+    if (packed->bytes() != source->bytes() || packed->bytes() > kMostCopiedBack) return packed;
+    std::memcpy(data, packed->data(), packed->bytes());
+    return source;
+  }
   for_each_panel(threads, panels_.most_floats(1) * depth_size_,
                  [&](int64_t matrix, int64_t panel, float* room) {
                    pack_panel(data, DType::Float32, matrix, panel, room);

@@ -27,8 +27,8 @@ class WindowKernel : public RowsKernel {
     const int64_t copies = input_.is_copied() ? ceil_div(output.y, input_.rows_per_copy()) : 1;
     row_tasks_ = std::min(round_up(copies, shares), output.y);
     task_rows_ = ceil_div(output.y, row_tasks_);
-    tile_rows_ = epilogue_.needs_tile() ? std::max<int64_t>(kTileFloats / (output.x * channels_), 1)
-                                        : task_rows_;
+    tile_rows_ = epilogue_.passes_on() ? std::max<int64_t>(kTileFloats / (output.x * channels_), 1)
+                                       : task_rows_;
     input_.reserve(task_rows_, scratch_);
     epilogue_.reserve_tile(tile_rows_ * output.x, channels_, scratch_);
     if (!product.weights) return;

@@ -261,6 +261,11 @@ void widen(const uint16_t* from, float* to, int64_t count) {
 }  // namespace
 
 void copy(const Block& from, const Block& to, int64_t rows, int64_t columns, int element_bytes) {
+  const auto is_one_run = [&](const Block& block) {
+    return block.row_stride == columns * block.column_stride;
+  };
+  if (rows > 1 && is_one_run(from) && is_one_run(to))
+    return copy_by_rows(from, to, 1, rows * columns, element_bytes);
   if (element_bytes == 4 && rows == 2 && columns >= kLanes && from.column_stride == 1 &&
       to.row_stride == 1 && to.column_stride == 2) {
     return interleave_words(reinterpret_cast<const float*>(from.data), from.row_stride,

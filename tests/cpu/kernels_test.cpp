@@ -112,6 +112,18 @@ INGOT_TEST("cpu/conv/activations_in_registers") {
   }
 }
 
+INGOT_TEST("cpu/conv/a_result_that_also_goes_into_a_concat") {
+  const auto build = [] {
+    const Var x = random_tensor({2, 20, 17, 23});
+    const Var dense = _Relu(call("conv2d", {x, weights({21, 20, 1, 1})}));
+    const Var pooled = call("max_pool", {dense}, {{"kernel_shape", 3}, {"pads", 1}});
+    const Var wide = call("conv2d", {pooled, weights({19, 21, 3, 3})}, {{"pads", 1}});
+    const Var last = call("conv2d", {wide, weights({9, 19, 1, 1})});
+    return call("conv2d", {_Concat({dense, pooled, wide, last}, 1), weights({5, 70, 1, 1})});
+  };
+  expect_as_reference(build, 1e-5);
+}
+
 INGOT_TEST("cpu/matmul/one_row_takes_several_panels") {
   for (const int64_t columns : {24, 61, 64, 80, 128, 135, 300}) {
     const auto build = [&] {
