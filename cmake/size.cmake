@@ -54,6 +54,10 @@ if(BUILD_SHARED_LIBS)
     set_target_properties(ingot PROPERTIES LINK_DEPENDS ${exports})
     target_link_options(ingot PRIVATE -ffunction-sections -fdata-sections
       LINKER:--version-script=${exports},--gc-sections,--as-needed,-Bsymbolic-functions)
+    # Phones and boards have pages of 4 or 16 KiB. The default pads the file for those of 64.
+    if(INGOT_SMALL AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+      target_link_options(ingot PRIVATE LINKER:-z,max-page-size=16384)
+    endif()
   endif()
   # Folding identical functions saves 3%, and GNU's default linker cannot.
   include(CheckLinkerFlag)

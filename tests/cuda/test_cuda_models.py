@@ -32,8 +32,7 @@ def sample(model, info, random):
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda path: path.stem)
 def test_the_gpu_agrees_with_the_cpu(gpu, model):
-    # On the selfie model, the CPU's own rounding reaches the tolerance.
-    on_cpu = ingot.load(model, device="reference" if model.stem.startswith("selfie") else "cpu")
+    on_cpu = ingot.load(model, device="cpu")
     on_gpu = ingot.load(model, device=gpu)
     random = np.random.default_rng(0)
     is_quantized = any(mark in model.stem for mark in ("int8", "quant"))
