@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "backend/integer_depthwise.h"
 #include "backend/passes.h"
 
 namespace ingot {
@@ -112,7 +113,7 @@ class Narrower {
     });
   }
 
-  // Where few terms are summed, the float kernels are exact, and as fast as any.
+  // Where few terms are summed, the float kernels are exact. Without dot products, none is faster.
   NodeId product(Node node) {
     const DType dtype = node.type.dtype;
     const bool is_pool = node.prim == Prim::Pool;
@@ -128,21 +129,20 @@ class Narrower {
     window.zero_point = x->zero_point;
     narrowed.detail = window;
     narrowed.operands[0] = x->id;
-    const bool is_depthwise = window.groups > 1 && window.groups == node.type.shape[1] &&
-                              graph_[w->id].type.shape[1] == 1;
+    const auto is_accepted = [&](DType sums, DType weights) {
+      narrowed.type.dtype = sums;
+      if (!is_pool) narrowed.operands[1] = cast(w->id, weights);
+      return device_.accepts(narrowed, graph_[x->id], graph_[narrowed.operands.back()]);
+    };
+    const bool is_signed = graph_[w->id].type.dtype == DType::Int8;
     const int64_t taps = element_count(window.size);
-    if (is_pool || is_depthwise) narrowed.type.dtype = DType::Float32;
-    if (!is_pool) {
-      const bool is_signed = graph_[w->id].type.dtype == DType::Int8;
-      narrowed.operands[1] = cast(w->id, is_depthwise ? DType::Float32
-                                         : is_signed  ? DType::Int8
-                                                      : DType::Int16);
-    }
-    const bool is_exact =
-        is_pool ? taps <= kMostExactTerms : !is_depthwise || taps <= kMostExactProducts;
-    if (!is_exact || !device_.accepts(narrowed, graph_[x->id], graph_[narrowed.operands.back()]))
-      return graph_.add(std::move(node));
-    return cast(graph_.add(std::move(narrowed)), dtype);
+    const bool floats_are_exact =
+        is_pool ? taps <= kMostExactTerms
+                : is_depthwise(node, graph_[w->id]) && taps <= kMostExactProducts;
+    const bool narrows =
+        (!is_pool && is_accepted(DType::Int32, is_signed ? DType::Int8 : DType::Int16)) ||
+        (floats_are_exact && is_accepted(DType::Float32, DType::Float32));
+    return narrows ? cast(graph_.add(std::move(narrowed)), dtype) : graph_.add(std::move(node));
   }
 
   // What an operand of a map is for each value of `bytes`, if it depends on nothing else.

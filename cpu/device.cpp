@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "backend/fail.h"
+#include "backend/integer_depthwise.h"
 #include "backend/no_fork.h"
 #include "cpu/kernel.h"
 #include "cpu/weights.h"
@@ -30,6 +31,7 @@ class CpuDevice : public Device {
   CpuDevice(std::string_view set, const KernelTable& table) : set_(set), table_(&table) {}
 
   std::string_view set() const { return set_; }
+  const KernelTable& table() const { return *table_; }
   std::string name() const override { return text("cpu/", set_); }
 
   DeviceTraits traits() const override {
@@ -42,6 +44,9 @@ class CpuDevice : public Device {
 
   bool accepts(const Node& product, const Node& input, const Node& weights) const override {
     const Shape& shape = product.type.shape;
+    if (is_integer_depthwise(product, input, weights))
+      return shape.size() == 4 && input.type.dtype.bytes() == 1 &&
+             has_byte_kernel(product.window());
     if (input.type.dtype != product.type.dtype)
       return product.prim == Prim::MatMul || shape.size() == 4;
     if (!is_float32(product.type.dtype)) {
@@ -56,14 +61,15 @@ class CpuDevice : public Device {
   }
 
   bool prefers_channels_last(const Product& product) const override {
+    const int lanes = (table_->narrower != nullptr ? table_->narrower : table_)->lanes;
     return product.prim != Prim::MatMul && (is_window(product) || product.dtype == DType::Int32 ||
-                                            product.input.positions.shape.back() >= table_->lanes);
+                                            product.input.positions.shape.back() >= lanes);
   }
 
   Packer packer(const Product& product) const override {
     if (is_plain(product)) return {};
     if (winograd_tile(product, *table_) > 0) return winograd_packer(product, *table_);
-    return Weights(product, *table_).packer();
+    return Weights(product, table_for(product, *table_)).packer();
   }
 
   Shape chain_rows(std::span<const Stage* const> chain, int threads) const override {
@@ -91,6 +97,11 @@ class CpuDevice : public Device {
   static bool is_float32(DType dtype) { return arithmetic_type(dtype) == DType::Float32; }
   static bool is_plain(const Product& product) {
     return !is_float32(product.dtype) && product.input_dtype == product.dtype;
+  }
+  bool has_byte_kernel(const Window& window) const {
+    const int64_t side = window.size[0];
+    return table_->integers.window_rows != nullptr && (side == 3 || side == 5) &&
+           window.size[1] == side && window.stride[1] <= (window.dilation[1] == 1 ? 2 : 1);
   }
 
   std::string_view set_;
@@ -127,9 +138,11 @@ bool has_dot_products() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; }
 #endif
 
 // Like the devices, it is never destroyed.
-const KernelTable& with_integers(const KernelTable& base, const IntegerKernels& integers) {
+const KernelTable& extended(const KernelTable& base, const IntegerKernels& integers,
+                            const KernelTable* narrower = nullptr) {
   auto* table = new KernelTable(base);
   table->integers = integers;
+  table->narrower = narrower;
   return *table;
 }
 
@@ -147,16 +160,18 @@ std::vector<CpuDevice> find_devices() {
     return found;
   found.emplace_back("avx2", avx2::kernel_table());
   if (has_avx_vnni())
-    found.emplace_back("avxvnni", with_integers(avx2::kernel_table(), avxvnni::integer_kernels()));
+    found.emplace_back("avxvnni", extended(avx2::kernel_table(), avxvnni::integer_kernels()));
   if (!has_avx512()) return found;
-  found.emplace_back("avx512", avx512::kernel_table());
+  const KernelTable* narrower = &found.back().table();
+  found.emplace_back(
+      "avx512", extended(avx512::kernel_table(), avx512::integer_kernels(), &avx2::kernel_table()));
   if (has_avx512_vnni())
     found.emplace_back("avx512vnni",
-                       with_integers(avx512::kernel_table(), avx512vnni::integer_kernels()));
+                       extended(avx512::kernel_table(), avx512vnni::integer_kernels(), narrower));
 #else
   found.emplace_back("neon", neon::kernel_table());
   if (has_dot_products())
-    found.emplace_back("neondot", with_integers(neon::kernel_table(), neondot::integer_kernels()));
+    found.emplace_back("neondot", extended(neon::kernel_table(), neondot::integer_kernels()));
 #endif
   return found;
 }

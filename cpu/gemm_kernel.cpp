@@ -204,7 +204,7 @@ class GemmKernel : public RowsKernel {
       const int64_t floats = (next - panel) * weights_.panel_floats(panel);
       product.vectors = panels.vectors(panel);
       product.last_vector = panels.column_of(panels.first_vector(next) - 1) - column;
-      product.prefetch = next < task_end ? floats : 0;
+      product.prefetches = next < task_end;
       (takes_several ? table_.multiply_row : multiply_)(product);
       product.weights += floats;
       skip_columns(product.output, panels.first_column(next) - column);
@@ -271,7 +271,9 @@ class GemmKernel : public RowsKernel {
 }  // namespace
 
 std::unique_ptr<RowsKernel> compile_gemm(const Stage& stage, const Target& target) {
-  return std::make_unique<GemmKernel>(stage, stage.product.value(), target);
+  const Product& product = stage.product.value();
+  return std::make_unique<GemmKernel>(
+      stage, product, Target{table_for(product, target.table), target.buffers, target.threads});
 }
 
 }  // namespace ingot::cpu

@@ -19,6 +19,11 @@ Terms::Terms(const Product& product, const KernelTable& table) : run(product.dep
   }
   if (product.prim != Prim::Conv) return;
   const Window& window = product.window;
+  if (product.is_depthwise()) {
+    element = product.input_dtype;
+    run = window.size[0];
+    return;
+  }
   run /= window.size[0] * (window.groups == 1 && window.dilation[1] == 1 ? 1 : window.size[1]);
 }
 

@@ -54,7 +54,7 @@ Loop::Loop(Stage stage, const std::vector<Buffer>& buffers, const KernelTable& t
       is_copy_(is_plain_copy(stage_)),
       is_epilogue_(std::ranges::count(stage_.code, Instruction::Product, &Instruction::kind) > 0) {
   if (!strip.empty()) cut_to_strip(stage_, strip, buffers);
-  blocking_ = arrange(stage_, origin_axes_, chunk_);
+  choose_blocking();
   plan_tiles();
   const auto stride_of = [&](const Instruction& source) -> int64_t {
     if (!source.indices.empty() || source.kind == Instruction::Product) return 1;
@@ -62,13 +62,27 @@ Loop::Loop(Stage stage, const std::vector<Buffer>& buffers, const KernelTable& t
       return moves_along(source, column_axis()) || moves_along(source, row_axis()) ? 1 : 0;
     return moves_along(source, column_axis()) ? source.access.positions.strides.back() : 0;
   };
-  program_ = assemble(stage_, table, stride_of, columns_reduced_);
+  program_ = assemble(stage_, *table_, stride_of, columns_reduced_);
   add_streams(buffers, scratch);
   is_gather_ = stage_.code.size() == 1 && !stage_.code[0].indices.empty() &&
                stage_.sinks.size() == 1 && reductions_.empty() &&
                stores_[0].memory.column_stride == 1;
   runs_whole_chunks_ =
       stores_.empty() && !columns_reduced_ && !(blocking_.flattened && rows_reduced_);
+}
+
+void Loop::choose_blocking() {
+  const KernelTable* narrower = is_copy_ ? nullptr : table_->narrower;
+  Stage other = narrower != nullptr ? stage_ : Stage();
+  blocking_ = arrange(stage_, origin_axes_, chunk_);
+  if (narrower == nullptr) return;
+  const int64_t chunk = int64_t{kChunkVectors} * narrower->lanes;
+  const Blocking blocking = arrange(other, origin_axes_, chunk);
+  if (blocking.cycles_per_point >= blocking_.cycles_per_point) return;
+  table_ = narrower;
+  chunk_ = chunk;
+  stage_ = std::move(other);
+  blocking_ = blocking;
 }
 
 int64_t Loop::block_extent(int axis) const {

@@ -89,6 +89,8 @@ class Loop {
   void add_streams(const std::vector<Buffer>& buffers, ScratchLayout& scratch);
   void add_reduction(int cursor, const Sink& sink, const std::vector<Buffer>& buffers,
                      ScratchLayout& scratch);
+  /// It takes the narrower set where that wastes fewer lanes.
+  void choose_blocking();
   void plan_tiles();
   void classify(Moving& moving) const;
   void run_in_parts(std::byte* const* addresses, int64_t scratch_bytes, int threads) const;

@@ -55,8 +55,8 @@ ProductInput::ProductInput(const Product& product, const Target& target, Need ne
   }
   const bool channels_fit = channels_.is_contiguous() && channel_count_ >= table_->lanes;
   rows_are_dense_ = channels_.is_contiguous() && (steps_.x == channel_count_ || extent_.x == 1);
-  const bool words_fit =
-      terms_.per_word == 1 || (rows_are_dense_ && terms_.run % terms_.per_word == 0);
+  const bool words_fit = terms_.per_word == 1 || need == kChannelsLast ||
+                         (rows_are_dense_ && terms_.run % terms_.per_word == 0);
   is_copied_ =
       dtype_ != terms_.element || !words_fit || (need == kPadded ? is_padded_ : !channels_fit);
   row_pitch_ = steps_.y;

@@ -13,6 +13,20 @@ int64_t matrix_groups(const Product& product) {
 
 }  // namespace
 
+// Only whole vectors are finished in registers. Two short ones cost more than one long one, though,
+// once there are many terms.
+const KernelTable& table_for(const Product& product, const KernelTable& table) {
+  constexpr int64_t kFewTerms = 32;
+  const KernelTable* narrower = table.narrower;
+  const int64_t columns = product.shape.back() / (product.weights ? matrix_groups(product) : 1);
+  if (narrower == nullptr || columns >= table.lanes) return table;
+  const bool loses_dot_products = product.dtype == DType::Int32 &&
+                                  table.integers.multiply_quads != nullptr &&
+                                  narrower->integers.multiply_quads == nullptr;
+  const bool pays = columns <= narrower->lanes || product.depth() <= kFewTerms;
+  return pays && !loses_dot_products ? *narrower : table;
+}
+
 Panels::Panels(const Product& product, const KernelTable& table)
     : columns_(product.shape.back() / matrix_groups(product)), lanes_(table.lanes) {
   const int64_t vectors = ceil_div(columns_, lanes_);
@@ -39,7 +53,8 @@ Weights::Weights(const Product& product, const KernelTable& table)
   } else {
     column_stride_ = positions.strides[0];
     matrices_ = {{matrix_groups(product)}, {panels_.columns() * column_stride_}, positions.offset};
-    runs_ = positions.axes(1, rank).coalesced();
+    const bool by_columns = terms_.per_word > 1 && product.is_depthwise();
+    runs_ = (by_columns ? positions.permuted({2, 1}) : positions.axes(1, rank)).coalesced();
   }
   runs_.offset = 0;
   if (terms_.per_word > 1) {

@@ -7,6 +7,9 @@
 
 namespace ingot::cpu {
 
+/// `table`, or its narrower set if that suits a product of few columns.
+const KernelTable& table_for(const Product& product, const KernelTable& table);
+
 /// A product's columns, divided into panels as wide as a register tile. The last vector of the last
 /// panel is moved back to end with the columns.
 class Panels {
@@ -59,8 +62,8 @@ struct Terms {
   /// What the input's elements are converted to.
   DType element = DType::Float32;
   int64_t per_word = 1;
-  /// The terms that lie side by side in the converted input. A word does not cross from one such
-  /// run to the next.
+  /// The terms that lie side by side in the converted input, or a column of a depthwise window. A
+  /// word does not cross from one such run to the next.
   int64_t run;
   /// Bytes are too narrow to be centred. So this value stands for zero, and a first word of the
   /// weights takes its share back out of the sum.

@@ -18,6 +18,8 @@ class WindowKernel : public RowsKernel {
         kind_(product.weights         ? WindowKind::Depthwise
               : product.fn == Fn::Max ? WindowKind::Max
                                       : WindowKind::Sum),
+        bytes_{product.input_dtype == DType::Int8, product.window.zero_point,
+               static_cast<int>(Terms(product, table_).per_word)},
         threads_(threads_for(static_cast<double>(stage.size()) *
                                  static_cast<double>(product.depth() + 8) / table_.lanes,
                              target.threads)) {
@@ -64,8 +66,11 @@ class WindowKernel : public RowsKernel {
       const int64_t rows = std::min(tile_rows_, end - row);
       writer.write(
           {(image * height + row) * width, rows * width, 0, channels_}, [&](const Output& output) {
-            table_.window_rows({kind_, picture, input_.size, input_.stride, input_.dilation,
-                                input_.pad, weights, row, rows, input_.output.x, output});
+            const WindowRows job{kind_,      picture, input_.size, input_.stride, input_.dilation,
+                                 input_.pad, weights, row,         rows,          input_.output.x,
+                                 output};
+            if (bytes_.per_word > 1) return table_.integers.window_rows(job, bytes_);
+            table_.window_rows(job);
           });
     }
   }
@@ -85,6 +90,7 @@ class WindowKernel : public RowsKernel {
   ProductInput input_;
   Epilogue epilogue_;
   WindowKind kind_;
+  ByteTerms bytes_;
   int threads_;
   int64_t row_tasks_;
   int64_t task_rows_;  // The most.
@@ -102,7 +108,9 @@ bool is_window(const Product& product) {
 }
 
 std::unique_ptr<RowsKernel> compile_window(const Stage& stage, const Target& target) {
-  return std::make_unique<WindowKernel>(stage, stage.product.value(), target);
+  const Product& product = stage.product.value();
+  return std::make_unique<WindowKernel>(
+      stage, product, Target{table_for(product, target.table), target.buffers, target.threads});
 }
 
 }  // namespace ingot::cpu

@@ -135,7 +135,7 @@ class WinogradKernel : public Executable {
                          filters.data(),
                          panels_.vectors(panel),
                          panels_.last_vector(panel),
-                         0,
+                         false,
                          {}};
     for (int64_t pixel = 0; pixel < run.count * tile_ * tile_; ++pixel) {
       const int64_t tile = run.first + pixel / tile_ / tile_;
@@ -170,7 +170,7 @@ class WinogradKernel : public Executable {
     product.weights = weights;
     product.vectors = panels_.vectors(panel);
     product.last_vector = products.tile_pitch - panels_.lanes();
-    product.prefetch = products.tile_pitch * channels_;
+    product.prefetches = true;
     product.output.pitch = products.tile_pitch;
     for (int64_t point = 0; point < points_; ++point) {
       product.input = inputs.data + point * inputs.point_pitch;

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "backend/fail.h"
+#include "backend/integer_depthwise.h"
 #include "cuda/kernels.h"
 #include "cuda/tiling.h"
 #include "cuda/weights.h"
@@ -29,7 +30,8 @@ class CudaDevice : public Device {
   }
 
   // Only a reduction can share one long sum among several blocks.
-  bool accepts(const Node& product, const Node& input, const Node&) const override {
+  bool accepts(const Node& product, const Node& input, const Node& weights) const override {
+    if (is_integer_depthwise(product, input, weights)) return false;
     const bool is_long_sum =
         product.prim == Prim::MatMul && input.type.dtype == product.type.dtype &&
         input.type.shape.back() > 64 * std::max<int64_t>(product.type.size(), kThreads);

@@ -77,19 +77,21 @@ INGOT_INLINE auto load_quads(const float* from, int64_t step) {
 // two.
 template <int kRun, int kHalf, typename Vector>
 INGOT_INLINE Vector zip(Vector a, Vector b) {
+  constexpr int kWidth = sizeof(Vector) / sizeof(float);
   return [&]<int... kLane>(std::integer_sequence<int, kLane...>) INGOT_INLINE_LAMBDA {
     return __builtin_shufflevector(a, b,
-                                   (kLane / kRun % 2 * kLanes + kLane / 4 * 4 + 2 * kHalf +
+                                   (kLane / kRun % 2 * kWidth + kLane / 4 * 4 + 2 * kHalf +
                                     (kRun == 1 ? kLane % 4 / 2 : kLane % 2))...);
   }
-  (std::make_integer_sequence<int, kLanes>());
+  (std::make_integer_sequence<int, kWidth>());
 }
 
-// Four columns of `kLanes` rows. The loads do the moves that would cross groups of four lanes.
+// Four columns of `kWidth` rows. The loads do the moves that would cross groups of four lanes.
+template <int kWidth>
 INGOT_INLINE void transpose_strip(const float* from, int64_t from_pitch, float* to,
                                   int64_t to_pitch) {
   const auto rows = [&](int first) INGOT_INLINE_LAMBDA {
-    return load_quads<kLanes>(from + first * from_pitch, 4 * from_pitch);
+    return load_quads<kWidth>(from + first * from_pitch, 4 * from_pitch);
   };
   const auto a = rows(0);
   const auto b = rows(1);
@@ -103,21 +105,26 @@ INGOT_INLINE void transpose_strip(const float* from, int64_t from_pitch, float* 
 
 // `to` has `rows` rows of `columns`. The last strip in each direction overlaps the one before. Rows
 // far apart may share a set of the cache, so a line of each side is used up before the next.
+template <int kWidth = kLanes>
 [[gnu::noinline]] void transpose(const float* from, int64_t from_pitch, float* to, int64_t to_pitch,
                                  int64_t rows, int64_t columns) {
+  if constexpr (kWidth > 4) {
+    if (columns < kWidth)
+      return transpose<kWidth / 2>(from, from_pitch, to, to_pitch, rows, columns);
+  }
   const auto strip = [&](int64_t next_row, int64_t next_column) INGOT_INLINE_LAMBDA {
     const int64_t row = lesser(next_row, rows - 4);
-    const int64_t column = lesser(next_column, columns - kLanes);
-    transpose_strip(from + column * from_pitch + row, from_pitch, to + row * to_pitch + column,
-                    to_pitch);
+    const int64_t column = lesser(next_column, columns - kWidth);
+    transpose_strip<kWidth>(from + column * from_pitch + row, from_pitch,
+                            to + row * to_pitch + column, to_pitch);
   };
   if (from_pitch > to_pitch) {
-    for (int64_t column = 0; column < columns; column += kLanes) {
+    for (int64_t column = 0; column < columns; column += kWidth) {
       for (int64_t row = 0; row < rows; row += 4) strip(row, column);
     }
   } else {
     for (int64_t row = 0; row < rows; row += 4) {
-      for (int64_t column = 0; column < columns; column += kLanes) strip(row, column);
+      for (int64_t column = 0; column < columns; column += kWidth) strip(row, column);
     }
   }
 }
@@ -183,8 +190,30 @@ void interleave_words(const float* from, int64_t pitch, float* to, int64_t colum
   }
 }
 
+// Each of a vector of neighbouring words, `kTimes` over. The last vector overlaps the one before.
+template <int kTimes>
+void repeat_words(const float* from, float* to, int64_t count) {
+  for (int64_t next = 0; next < count; next += kLanes) {
+    const int64_t index = lesser(next, count - kLanes);
+    const Floats words = load(from + index);
+    unroll<kTimes>([&](auto part) INGOT_INLINE_LAMBDA {
+      [&]<int... kLane>(std::integer_sequence<int, kLane...>) INGOT_INLINE_LAMBDA {
+        constexpr int kFirst = decltype(part)::value * kLanes;
+        Floats(__builtin_shufflevector(words.data, words.data, ((kFirst + kLane) / kTimes)...))
+            .store_unaligned(to + index * kTimes + kFirst);
+      }
+      (std::make_integer_sequence<int, kLanes>());
+    });
+  }
+}
+
 // Repeats each word over a row shorter than a vector. Each store runs on into the rows that follow.
 void spread_words(const float* from, int64_t step, float* to, int64_t rows, int64_t columns) {
+  if (step == 1 && rows >= kLanes && columns <= 4) {
+    return (columns == 2   ? repeat_words<2>
+            : columns == 3 ? repeat_words<3>
+                           : repeat_words<4>)(from, to, rows);
+  }
   const int64_t with_room = rows - (kLanes - 1) / columns;
   int64_t row = 0;
 #pragma GCC unroll 4
@@ -231,7 +260,7 @@ void copy_by_rows(const Block& from, const Block& to, int64_t rows, int64_t colu
   if (transposes && element_bytes == 1 && rows >= kByteSquare && columns >= kByteSquare) {
     return transpose_bytes(from.data, from.column_stride, to.data, to.row_stride, rows, columns);
   }
-  if (transposes && element_bytes == 4 && rows >= 4 && columns >= kLanes) {
+  if (transposes && element_bytes == 4 && rows >= 4 && columns >= 4) {
     return transpose(reinterpret_cast<const float*>(from.data), from.column_stride,
                      reinterpret_cast<float*>(to.data), to.row_stride, rows, columns);
   }

@@ -51,12 +51,7 @@ struct IntegerTerms {
       tile[i / kVectors][i % kVectors] = as_ints(sums[i / kVectors][i % kVectors]);
     });
     asm("" : : "r"(tile) : "memory");
-    if (output.bytes != nullptr) return requantize_tile(tile, output, first, kRows, column_of);
-    unroll<kRows * kVectors>([&](int i) INGOT_INLINE_LAMBDA {
-      bits_as<Floats>(tile[i / kVectors][i % kVectors])
-          .store_unaligned(output.data + (first + i / kVectors) * output.pitch +
-                           column_of(i % kVectors));
-    });
+    finish_integer_tile(tile, output, first, kRows, column_of);
   }
 };
 
@@ -70,11 +65,12 @@ void multiply(const PanelProduct& product) {
 IntegerKernels integer_kernels() {
 #if defined(INGOT_DOT) && defined(__aarch64__)
   // Arm's dot products are of bytes only.
-  return {neon::integer_kernels().multiply_pairs, kPairsApart, multiply<uint8_t>, kQuadInput};
+  return {neon::integer_kernels().multiply_pairs, kPairsApart, multiply<uint8_t>, kQuadInput,
+          nullptr};
 #elif defined(INGOT_DOT)
-  return {multiply<int16_t>, kPairsApart, multiply<uint8_t>, kQuadInput};
+  return {multiply<int16_t>, kPairsApart, multiply<uint8_t>, kQuadInput, byte_window_rows};
 #else
-  return {multiply<int16_t>, kPairsApart, nullptr, DType::Int8};
+  return {multiply<int16_t>, kPairsApart, nullptr, DType::Int8, nullptr};
 #endif
 }
 

@@ -27,7 +27,7 @@ INGOT_INLINE Several<kCount> polynomial(const Several<kCount>& x, float constant
   } else {
     sum = polynomial(x, rest...);
     const Floats term(constant);
-    sum.set([&](int i) INGOT_INLINE_LAMBDA { return xsimd::fma(sum.at[i], x.at[i], term); });
+    sum.set([&](int i) INGOT_INLINE_LAMBDA { return multiply_add(sum.at[i], x.at[i], term); });
   }
   return sum;
 }
@@ -57,8 +57,10 @@ INGOT_INLINE void exponentials(Several<kCount>& x) {
   x.set([&](int i) INGOT_INLINE_LAMBDA { return clamp(x.at[i], Floats(-88.0F), Floats(89.0F)); });
   n.set([&](int i)
             INGOT_INLINE_LAMBDA { return round_to_whole<1>(x.at[i] * Floats(1.44269502F)); });
-  x.set([&](int i) INGOT_INLINE_LAMBDA { return xsimd::fma(n.at[i], Floats(-kLn2High), x.at[i]); });
-  x.set([&](int i) INGOT_INLINE_LAMBDA { return xsimd::fma(n.at[i], Floats(-kLn2Low), x.at[i]); });
+  x.set([&](int i)
+            INGOT_INLINE_LAMBDA { return multiply_add(n.at[i], Floats(-kLn2High), x.at[i]); });
+  x.set([&](int i)
+            INGOT_INLINE_LAMBDA { return multiply_add(n.at[i], Floats(-kLn2Low), x.at[i]); });
   n.set([&](int i) INGOT_INLINE_LAMBDA {
     return bits_as<Floats>(bits_as<Ints>(n.at[i] + Floats(0x1p23F + 127)) << 23);
   });
@@ -73,17 +75,19 @@ INGOT_INLINE void half_exponentials_minus_one(Several<kCount>& x) {
   Several<kCount> n;
   n.set([&](int i)
             INGOT_INLINE_LAMBDA { return round_to_whole<0>(x.at[i] * Floats(1.44269502F)); });
-  x.set([&](int i) INGOT_INLINE_LAMBDA { return xsimd::fma(n.at[i], Floats(-kLn2High), x.at[i]); });
-  x.set([&](int i) INGOT_INLINE_LAMBDA { return xsimd::fma(n.at[i], Floats(-kLn2Low), x.at[i]); });
+  x.set([&](int i)
+            INGOT_INLINE_LAMBDA { return multiply_add(n.at[i], Floats(-kLn2High), x.at[i]); });
+  x.set([&](int i)
+            INGOT_INLINE_LAMBDA { return multiply_add(n.at[i], Floats(-kLn2Low), x.at[i]); });
   n.set([&](int i) INGOT_INLINE_LAMBDA {
     return bits_as<Floats>(bits_as<Ints>(n.at[i] + Floats(0x1p23F + 126)) << 23);
   });
   const Several<kCount> tail =
       polynomial(x, 0.49999997F, 0.166665435F, 0.0416672006F, 0.00836653821F, 0.00138825178F);
   x.set([&](int i)
-            INGOT_INLINE_LAMBDA { return xsimd::fma(x.at[i] * x.at[i], tail.at[i], x.at[i]); });
+            INGOT_INLINE_LAMBDA { return multiply_add(x.at[i] * x.at[i], tail.at[i], x.at[i]); });
   x.set([&](int i)
-            INGOT_INLINE_LAMBDA { return xsimd::fma(x.at[i], n.at[i], n.at[i] - Floats(0.5F)); });
+            INGOT_INLINE_LAMBDA { return multiply_add(x.at[i], n.at[i], n.at[i] - Floats(0.5F)); });
 }
 
 template <int kCount>
@@ -101,8 +105,8 @@ INGOT_INLINE Floats normal_logarithm(Floats x, Floats extra_exponent) {
   const Floats f = bits_as<Floats>(bits_as<Ints>(x) - (exponent << 23)) - Floats(1.0F);
   const Floats tail = polynomial(f, -0.499999374F, 0.333331972F, -0.250078201F, 0.200111687F,
                                  -0.164159611F, 0.139958069F, -0.153885394F, 0.140263572F);
-  return xsimd::fma(xsimd::to_float(exponent) + extra_exponent, Floats(0.693147181F),
-                    xsimd::fma(tail, f * f, f));
+  return multiply_add(xsimd::to_float(exponent) + extra_exponent, Floats(0.693147181F),
+                      multiply_add(tail, f * f, f));
 }
 
 INGOT_INLINE Floats any_logarithm(Floats x) {
@@ -141,10 +145,10 @@ INGOT_INLINE void error_functions(Several<kCount>& x) {
                                     0.005555772F, -0.0013526002F, 0.00016265319F);
   odds.set([&](int i) INGOT_INLINE_LAMBDA { return odds.at[i] * size.at[i]; });
   odds.set([&](int i) INGOT_INLINE_LAMBDA {
-    return xsimd::fma(odds.at[i] * Floats(0.125F), odds.at[i], odds.at[i]);
+    return multiply_add(odds.at[i] * Floats(0.125F), odds.at[i], odds.at[i]);
   });
   odds.set([&](int i) INGOT_INLINE_LAMBDA {
-    return xsimd::fma(odds.at[i] * Floats(0.25F), odds.at[i], odds.at[i]);
+    return multiply_add(odds.at[i] * Floats(0.25F), odds.at[i], odds.at[i]);
   });
   x.set([&](int i) INGOT_INLINE_LAMBDA {
     return (odds.at[i] / (odds.at[i] + Floats(1.0F))) | sign_of(x.at[i]);

@@ -17,7 +17,7 @@ struct FloatTerms {
     return 0;
   }
   INGOT_INLINE static Floats accumulate(Floats sum, Floats input, Floats weight) {
-    return xsimd::fma(input, weight, sum);
+    return multiply_add(input, weight, sum);
   }
   template <int kRows, int kVectors>
   INGOT_INLINE static void finish(Floats (&tile)[kRows][kVectors], const Output& output,
@@ -48,7 +48,7 @@ void multiply_row(const PanelProduct& product) {
     const Floats term(input[offsets != nullptr ? offsets[k] : k]);
     update_tile(tile, [&](Floats sum, int v) INGOT_INLINE_LAMBDA {
       const float* weights = product.weights + (v / kBestVectors * depth + k) * kWidth;
-      return xsimd::fma(term, load(weights + v % kBestVectors * kLanes), sum);
+      return multiply_add(term, load(weights + v % kBestVectors * kLanes), sum);
     });
   }
   finish_tile(tile, product.output, 0, 1, column_of);

@@ -18,10 +18,14 @@ template <typename Terms, int kRows, int kVectors, bool kIndexed>
   const int64_t depth = product.depth;
   const int64_t* depth_offsets = product.depth_offsets;
   const int64_t tiles = (product.rows - first) / kRows;
+  // Each tile asks for its share of the next panel, a little at each step.
+  constexpr int kPrefetches = kWidth > 2 * kLine ? 2 : 1;
   const float* upcoming = product.weights + depth * kWidth;
-  const int64_t lines_per_tile = first == 0 && tiles > 0 ? product.prefetch / (kLine * tiles) : 0;
-  const int64_t prefetch_step =
-      lesser(lines_per_tile * kLine / depth + (lines_per_tile > 0), kLine);
+  int64_t prefetch_step = 0;
+  if (product.prefetches && tiles > 0) {
+    upcoming += depth * kWidth * first / product.rows;
+    prefetch_step = lesser((kWidth * kRows / kPrefetches - 1) / product.rows + 1, kLine);
+  }
 
   const auto column_of = [&](int v) INGOT_INLINE_LAMBDA {
     return v == kVectors - 1 ? product.last_vector : v * kLanes;
@@ -49,8 +53,10 @@ template <typename Terms, int kRows, int kVectors, bool kIndexed>
       unroll<kVectors>([&](int v) INGOT_INLINE_LAMBDA {
         column[v] = bits_as<Lanes>(load(weights + v * kLanes));
       });
-      __builtin_prefetch(upcoming, 0, 2);
-      upcoming += prefetch_step;
+      unroll<kPrefetches>([&](int) INGOT_INLINE_LAMBDA {
+        __builtin_prefetch(upcoming, 0, 2);
+        upcoming += prefetch_step;
+      });
       unroll<kRows>([&](int m) INGOT_INLINE_LAMBDA {
         typename Lanes::value_type word;
         std::memcpy(&word, rows[m] + offset, sizeof word);

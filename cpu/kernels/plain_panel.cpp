@@ -24,7 +24,7 @@ void multiply(const PlainProduct& product) {
         const T factor = rows[i / kPlainVectors][offset];
         if constexpr (std::is_floating_point_v<T>) {
           using Batch = xsimd::batch<T, Arch>;
-          sum = xsimd::fma(Batch(factor), Batch(weights[i % kPlainVectors]), Batch(sum)).data;
+          sum = multiply_add(Batch(factor), Batch(weights[i % kPlainVectors]), Batch(sum)).data;
         } else {
           sum += weights[i % kPlainVectors] * factor;
         }

@@ -43,7 +43,7 @@ INGOT_INLINE void requantize_tile(const Ints (&tile)[kRows][kVectors], const Out
   unroll<kVectors>([&](int v) INGOT_INLINE_LAMBDA {
     columns[v] = column_of(v);
     scales[v] = load(steps.scale + columns[v]);
-    nan_unless_finite = xsimd::fma(scales[v], Floats(0.0F), nan_unless_finite);
+    nan_unless_finite = multiply_add(scales[v], Floats(0.0F), nan_unless_finite);
   });
   const auto place = [&](int i) INGOT_INLINE_LAMBDA {
     return start + i / kVectors * pitch + columns[i % kVectors];
@@ -71,10 +71,33 @@ INGOT_INLINE void requantize_tile(const Ints (&tile)[kRows][kVectors], const Out
     } else {
       store_narrowed(bytes, parts[0], parts[1], parts[2], parts[3]);
     }
-    unroll<4>([&](int index) INGOT_INLINE_LAMBDA {
-      const int i = 4 * group + index;
-      if (i < kCount && i / kVectors < rows) std::memcpy(place(i), bytes + index * kLanes, kLanes);
-    });
+    const auto store_by = [&](auto length) INGOT_INLINE_LAMBDA {
+      constexpr int kRun = decltype(length)::value;
+      unroll<4 / kRun>([&](int run) INGOT_INLINE_LAMBDA {
+        const int i = 4 * group + run * kRun;
+        if (i < kCount && i / kVectors < rows)
+          std::memcpy(place(i), bytes + run * kRun * kLanes, size_t{kRun} * kLanes);
+      });
+    };
+    // Unless the last vector overlaps, a row of two or four is one store.
+    if constexpr (!kIsCompact && kVectors % 2 == 0) {
+      if (columns[kVectors - 1] == (kVectors - 1) * kLanes)
+        return store_by(std::integral_constant<int, kVectors>());
+    }
+    store_by(std::integral_constant<int, 1>());
+  });
+}
+
+/// The same if the output is bytes. Otherwise it stores the sums.
+template <int kRows, int kVectors, typename ColumnOf>
+INGOT_INLINE void finish_integer_tile(const Ints (&tile)[kRows][kVectors], const Output& output,
+                                      int64_t first_row, int64_t rows, ColumnOf column_of) {
+  if (output.bytes != nullptr) return requantize_tile(tile, output, first_row, rows, column_of);
+  unroll<kRows * kVectors>([&](int i) INGOT_INLINE_LAMBDA {
+    if (i / kVectors >= rows) return;
+    bits_as<Floats>(tile[i / kVectors][i % kVectors])
+        .store_unaligned(output.data + (first_row + i / kVectors) * output.pitch +
+                         column_of(i % kVectors));
   });
 }
 

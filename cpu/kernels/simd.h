@@ -62,6 +62,18 @@ INGOT_INLINE To bits_as(From from) {
 
 INGOT_INLINE Floats load(const float* address) { return Floats::load_unaligned(address); }
 
+/// `a * b + c`, with one rounding in all sets but SSE2.
+template <typename Batch>
+INGOT_INLINE Batch multiply_add(Batch a, Batch b, Batch c) {
+  return xsimd::fma(a, b, c);
+}
+
+/// 0, 1, 2, ….
+INGOT_INLINE Ints lane_numbers() {
+  static constexpr int32_t kNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return Ints::load_unaligned(kNumbers);
+}
+
 /// Stops the compiler from loading `x` again for each use, which costs more than the register.
 INGOT_INLINE void keep_in_register([[maybe_unused]] Floats& x) {
 #if defined(__x86_64__) && !defined(INGOT_EMULATE_AVX512)
@@ -168,7 +180,7 @@ INGOT_INLINE void finish_tile(Floats (&tile)[kRows][kVectors], const Output& out
   } else if (kFinishesGates && activation.kind == Activation::kGate) {
     update_tile(tile, [&](Floats x, int) INGOT_INLINE_LAMBDA {
       return x *
-             clamp(xsimd::fma(x, Floats(activation.scale), Floats(activation.shift)), low, high);
+             clamp(multiply_add(x, Floats(activation.scale), Floats(activation.shift)), low, high);
     });
   } else if (kFinishesGates) {
     by_channel(finish.slope, [](Floats x, Floats slope) INGOT_INLINE_LAMBDA {
@@ -191,6 +203,7 @@ void multiply_panel(const PanelProduct& product);
 void multiply_row(const PanelProduct& product);
 void multiply_plain_panel(const PlainProduct& product);
 void window_rows(const WindowRows& rows);
+void byte_window_rows(const WindowRows& rows, const ByteTerms& terms);
 void winograd_input(const Picture& input, Extent2d pad, const TileRun& tiles);
 void winograd_output(const TileRun& tiles, int vectors, int64_t last_vector, int64_t first_row,
                      const Output& output);

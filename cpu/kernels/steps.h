@@ -247,9 +247,9 @@ struct FusedMultiplyAdd
     const Source<kB> b(place, 0, x);
     const Source<kC> c(place, 1, x);
     update(x, [&](int i) INGOT_INLINE_LAMBDA {
-      if constexpr (kForm == MultiplyAdd::Subtract) return xsimd::fms(a[i], b[i], c[i]);
-      if constexpr (kForm == MultiplyAdd::Negate) return xsimd::fnma(a[i], b[i], c[i]);
-      return xsimd::fma(a[i], b[i], c[i]);
+      // The compiler folds these signs into the instruction.
+      return multiply_add(kForm == MultiplyAdd::Negate ? Floats(-a[i].data) : a[i], b[i],
+                          kForm == MultiplyAdd::Subtract ? Floats(-c[i].data) : c[i]);
     });
   }
 };
@@ -312,11 +312,10 @@ struct Fold : Takes<1, kMayLoad | kIsSink> {
     return place.remaining < kChunk;
   }
   INGOT_INLINE static void run_rare(const Place& place, const Chunk& x) {
-    static constexpr int32_t kNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     Chunk inside;
     update(inside, [&](int i) INGOT_INLINE_LAMBDA {
       const Ints left(static_cast<int32_t>(place.remaining) - i * kLanes);
-      return xsimd::select(Ints::load_unaligned(kNumbers) < left, bits_as<Ints>(x[i]),
+      return xsimd::select(lane_numbers() < left, bits_as<Ints>(x[i]),
                            bits_as<Ints>(identity<kFn, Lanes>()));
     });
     run(place, inside);

@@ -21,7 +21,8 @@ const KernelTable& kernel_table() {
                                  .multiply_plain_panel = multiply_plain_panel,
                                  .window_rows = window_rows,
                                  .winograd_input = winograd_input,
-                                 .winograd_output = winograd_output};
+                                 .winograd_output = winograd_output,
+                                 .narrower = nullptr};
   return table;
 }
 

@@ -197,9 +197,19 @@ struct PanelProduct {
   /// The column that the last vector starts at. Where the columns do not fill whole vectors, it
   /// overlaps the one before, which is faster than masks.
   int64_t last_vector;
-  /// The number of floats after this panel that will be needed next, and are worth fetching.
-  int64_t prefetch;
+  /// Whether a panel like this one follows it, and will be needed next.
+  bool prefetches;
   Output output;
+};
+
+struct WindowRows;
+
+/// What a depthwise convolution of bytes needs besides its rows.
+struct ByteTerms {
+  bool is_signed;
+  int zero_point;
+  /// The rows of the window in each word of the weights: two `int16`, or four `int8`.
+  int per_word;
 };
 
 /// Exact products of integers. Each word of the input and of a panel holds neighbouring terms of
@@ -212,6 +222,9 @@ struct IntegerKernels {
   /// Four bytes in a word, with signed weights, or null. The panel's first words start the sums.
   void (*multiply_quads)(const PanelProduct& product);
   DType::Kind quad_input;
+  /// Square depthwise windows of 3 or 5, with a stride along the rows of 1 or, undilated, 2. It
+  /// reads the bytes where they lie, and its weights are a panel for each vector. It may be null.
+  void (*window_rows)(const WindowRows& rows, const ByteTerms& terms);
 };
 
 inline constexpr int kPlainVectors = 2;
@@ -318,6 +331,8 @@ struct KernelTable {
   /// For one panel's columns. `output` starts at row `first_row` of the picture.
   void (*winograd_output)(const TileRun& tiles, int vectors, int64_t last_vector, int64_t first_row,
                           const Output& output);
+  /// A set with the same arithmetic in shorter vectors, for rows that would not fill these.
+  const KernelTable* narrower;
 };
 
 // A build defines those that its processor family has. The last three add only dot products.

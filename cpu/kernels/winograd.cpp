@@ -9,7 +9,7 @@ constexpr float kNear2 = kWinogradNear * kWinogradNear;
 constexpr float kFar2 = kWinogradFar * kWinogradFar;
 
 INGOT_INLINE Floats scaled_plus(float scale, Floats x, Floats sum) {
-  return xsimd::fma(Floats(scale), x, sum);
+  return multiply_add(Floats(scale), x, sum);
 }
 
 INGOT_INLINE void to_points(const Floats (&d)[4], Floats (&out)[4]) {

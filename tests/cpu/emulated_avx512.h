@@ -45,6 +45,3 @@ inline __m256i to_halves(__m512 x) {
 #define _mm512_cvtepi16_epi32 ingot::emulated::convert<__m512i, int16_t, int32_t, __m256i>
 #define _mm512_cvtepu16_epi32 ingot::emulated::convert<__m512i, uint16_t, int32_t, __m256i>
 #define _mm512_cvtepi32_epi16 ingot::emulated::convert<__m256i, int32_t, int16_t, __m512i>
-#define _mm512_cvtusepi32_epi8(x)                                \
-  ingot::emulated::convert<__m128i, uint32_t, uint8_t, __m512i>( \
-      _mm512_min_epu32(x, _mm512_set1_epi32(255)))

@@ -81,6 +81,32 @@ INGOT_TEST("cpu/integer/convolutions") {
   }
 }
 
+// The windows that sets with dot products take as bytes, with pictures smaller than their padding.
+INGOT_TEST("cpu/integer/square_depthwise_windows") {
+  for (uint64_t seed = 0; seed < 150; ++seed) {
+    expect_as_reference(
+        [&] {
+          Draws draws(seed);
+          const int64_t channels = draws.from(2, 50);
+          const int64_t side = draws.from(0, 2) == 0 ? 5 : 3;
+          const int64_t dilation = draws.from(0, 2) == 0 ? draws.from(2, 5) : 1;
+          const int64_t pad = draws.from(0, side * dilation);
+          const int64_t least = std::max<int64_t>((side - 1) * dilation + 1 - 2 * pad, 1);
+          const Shape shape{draws.from(1, 2), least + draws.from(0, 4), least + draws.from(0, 20),
+                            channels};
+          const Var x = centred(draws, shape, false);
+          const Var w = centred(draws, {channels, 1, side, side}, draws.from(0, 3) > 0);
+          return finished(draws, call("conv", {x, w},
+                                      {{"layout", "NHWC"},
+                                       {"groups", channels},
+                                       {"strides", Shape{draws.from(1, 3), draws.from(1, 2)}},
+                                       {"dilations", dilation},
+                                       {"pads", pad}}));
+        },
+        0);
+  }
+}
+
 INGOT_TEST("cpu/integer/matrix_products") {
   for (uint64_t seed = 0; seed < 80; ++seed) {
     expect_as_reference(

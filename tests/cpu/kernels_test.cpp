@@ -174,6 +174,26 @@ INGOT_TEST("cpu/matmul/every_tile_at_shallow_depths") {
   }
 }
 
+// With a = 1 + 2^-12, a * a is 1 + 2^-11 + 2^-24, whose last term only one rounding keeps.
+INGOT_TEST("cpu/multiply_adds_round_once") {
+  const auto filled = [](const Shape& shape, double value) {
+    return tensor(DType::Float32, shape, std::vector<Scalar>(shape[0] * shape[1], value));
+  };
+  for (const std::string& isa : instruction_sets()) {
+    if (isa == "generic") continue;
+    const Scope scope({.isa = isa});
+    const Shape shape{4, 256};
+    const Var a = filled(shape, 1 + 0x1p-12);
+    const Var b = filled(shape, 1 + 0x1p-12);
+    const Var c = filled(shape, 1 + 0x1p-11);
+    expect_close(a * b - c, filled(shape, 0x1p-24), 0);
+    expect_close(c - a * b, filled(shape, -0x1p-24), 0);
+    const Var product =
+        _MatMul(filled({4, 1}, 1 + 0x1p-12), as_constant(filled({1, 256}, 1 + 0x1p-12)));
+    expect_close(product + as_constant(filled({1, 256}, -1 - 0x1p-11)), filled(shape, 0x1p-24), 0);
+  }
+}
+
 INGOT_TEST("cpu/map/channels_of_interleaved_pixels") {
   for (const Shape& shape :
        std::vector<Shape>{{64, 64, 3}, {37, 301, 3}, {5, 128, 4}, {1, 4099, 4}}) {

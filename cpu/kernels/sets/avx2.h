@@ -73,6 +73,14 @@ INGOT_INLINE Ints add_quad_products(Ints sum, Ints input, Ints weights) {
   return _mm256_dpbusd_avx_epi32(sum, input, weights);
 }
 inline constexpr DType::Kind kQuadInput = DType::UInt8;
+
+/// Loads a byte for each lane. A byte of `places` picks one by its number, or with its top bit
+/// zero.
+INGOT_INLINE Ints pick_bytes(const uint8_t* address, Ints places) {
+  int64_t bytes = 0;
+  std::memcpy(&bytes, address, sizeof bytes);
+  return _mm256_shuffle_epi8(_mm256_set1_epi64x(bytes), places);
+}
 #endif
 
 /// Replaces each byte by its entry in a table of 256. A shuffle picks among 16, or gives 0 for a

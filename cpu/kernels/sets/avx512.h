@@ -13,6 +13,12 @@ inline constexpr int kBestVectors = 4;
 inline constexpr int kRowMultiple = 12;
 inline constexpr bool kPairsApart = false;
 
+// xsimd 8 multiplies and then adds in this set, which takes twice as long and rounds twice.
+INGOT_INLINE Floats multiply_add(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
+INGOT_INLINE auto multiply_add(xsimd::batch<double, Arch> a, decltype(a) b, decltype(a) c) {
+  return decltype(a)(_mm512_fmadd_pd(a, b, c));
+}
+
 INGOT_INLINE Floats max_of_bound(Floats bound, Floats x) { return _mm512_max_ps(bound, x); }
 INGOT_INLINE Floats min_of_bound(Floats bound, Floats x) { return _mm512_min_ps(bound, x); }
 INGOT_INLINE Floats or_nan(Floats x, Floats source) {
@@ -38,15 +44,18 @@ INGOT_INLINE Ints load_extended(const T* address) {
 
 template <typename T>
 INGOT_INLINE void store_narrowed(T* address, Ints a, Ints b, Ints c, Ints d) {
-  for (const Ints& x : {a, b, c, d}) {
-    if constexpr (sizeof(T) == 1) {
-      _mm_storeu_si128(
-          reinterpret_cast<__m128i*>(address),
-          T(-1) < 0 ? _mm512_cvtsepi32_epi8(x) : _mm512_cvtusepi32_epi8(xsimd::max(x, Ints(0))));
-    } else {
+  if constexpr (sizeof(T) == 1) {
+    const __m512i low = _mm512_packs_epi32(a, b);
+    const __m512i high = _mm512_packs_epi32(c, d);
+    const __m512i bytes =
+        T(-1) < 0 ? _mm512_packs_epi16(low, high) : _mm512_packus_epi16(low, high);
+    const __m512i order = _mm512_set_epi32(15, 11, 7, 3, 14, 10, 6, 2, 13, 9, 5, 1, 12, 8, 4, 0);
+    _mm512_storeu_si512(address, _mm512_permutexvar_epi32(order, bytes));
+  } else {
+    for (const Ints& x : {a, b, c, d}) {
       _mm256_storeu_si256(reinterpret_cast<__m256i*>(address), _mm512_cvtepi32_epi16(x));
+      address += Ints::size;
     }
-    address += Ints::size;
   }
 }
 
@@ -63,6 +72,11 @@ INGOT_INLINE Ints add_quad_products(Ints sum, Ints input, Ints weights) {
   return _mm512_dpbusd_epi32(sum, input, weights);
 }
 inline constexpr DType::Kind kQuadInput = DType::UInt8;
+
+INGOT_INLINE Ints pick_bytes(const uint8_t* address, Ints places) {
+  return _mm512_shuffle_epi8(
+      _mm512_broadcast_i32x4(_mm_loadu_si128(reinterpret_cast<const __m128i*>(address))), places);
+}
 #endif
 
 INGOT_INLINE Ints look_up_bytes(const uint8_t* table, Ints x) {
