@@ -65,7 +65,7 @@ Program read_binary(std::string_view bytes, const std::optional<std::filesystem:
 Program read_program(std::string_view bytes, const std::optional<std::filesystem::path>& path,
                      const MappedFile* file = nullptr,
                      IfUnsupported policy = IfUnsupported::kFail) {
-  const bool is_named_text = path && path->extension() == ".ingot";
+  const bool is_named_text = path && absl::AsciiStrToLower(path->extension().string()) == ".ingot";
   if (is_named_text) about(describe(path), [&] { reject_other_files(bytes); });
   const bool is_text = is_named_text || (text_format::is_model(bytes) && !tflite::is_model(bytes));
   Program program =

@@ -99,6 +99,17 @@ def test_turned_upright(cli: Cli, name: str, orientation: int) -> None:
     np.testing.assert_allclose(fit(cli, file, "uint8", ANY_RGB), expected, atol=3)
 
 
+@pytest.mark.parametrize("mode", ["L", "RGB", "CMYK"])
+def test_a_progressive_jpeg_is_as_a_plain_one(cli: Cli, mode: str) -> None:
+    image = Image.fromarray(noise(21, 35, 3)).convert(mode)
+    image.save(cli.folder / "plain.jpg", subsampling=0)
+    image.save(cli.folder / "progressive.jpg", subsampling=0, progressive=True)
+    result = fit(cli, "progressive.jpg", "uint8", ANY_RGB)
+    np.testing.assert_array_equal(result, fit(cli, "plain.jpg", "uint8", ANY_RGB))
+    with Image.open(cli.folder / "progressive.jpg") as saved:
+        np.testing.assert_allclose(result, np.asarray(saved.convert("RGB"), int), atol=3)
+
+
 @pytest.mark.parametrize("size", [(5, 7), (23, 31), (61, 20), (150, 200)])
 def test_resizing(cli: Cli, size: tuple[int, int]) -> None:
     pixels = noise(61, 83)

@@ -68,6 +68,22 @@ def test_wrong_usage_exits_with_2(cli: Cli, arguments: str, message: str) -> Non
     assert message in cli.fail(*arguments.split(), status=2)
 
 
+@pytest.mark.parametrize("stem", ["my files", "données 模型 модель", "a=b,c"])
+def test_any_names_in_any_case(cli: Cli, stem: str) -> None:
+    (cli.folder / stem).mkdir()
+    model, text, array = (f"{stem}/{stem}.{suffix}" for suffix in ["ONNX", "INGOT", "NPY"])
+    (cli.folder / cli.identity("int32")).rename(cli.folder / model)
+    (cli.folder / cli.array(np.int32([1, 2]))).rename(cli.folder / array)
+    cli.succeed("convert", model, text)
+    for path in [model, text]:
+        assert cli.run(path, array)[0].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("name", ["broken.ingot", "BROKEN.INGOT"])
+def test_a_text_model_is_known_by_its_extension(cli: Cli, name: str) -> None:
+    assert f"{name}:1:1" in cli.fail("show", cli.file(name, b"not a model"))
+
+
 def test_help_and_version(cli: Cli) -> None:
     assert "--labels" in cli.succeed("run", "--help")
     assert cli.succeed("--version").startswith("ingot ")
