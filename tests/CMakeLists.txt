@@ -47,7 +47,9 @@ target_compile_definitions(ingot_tests PRIVATE INGOT_SOURCE_DIR="${PROJECT_SOURC
 target_include_directories(ingot_tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(ingot_tests SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR} ${FLATBUFFERS_INCLUDE_DIR})
 target_link_libraries(ingot_tests PRIVATE
-  ingot::testing ingot::mnn ${ingot_abseil} doctest::doctest Threads::Threads ${CMAKE_DL_LIBS})
+  ingot::testing ingot::mnn ${ingot_abseil} doctest::doctest Threads::Threads ${CMAKE_DL_LIBS}
+  ${OpenMP_CXX_LIBRARIES})
+set_source_files_properties(cpu/hosts_test.cpp PROPERTIES COMPILE_FLAGS "${OpenMP_CXX_FLAGS}")
 add_test(NAME ingot_tests COMMAND ingot_tests)
 
 # tests/express/test_against_mnn.py runs this.
