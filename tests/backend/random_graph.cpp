@@ -1,10 +1,12 @@
 #include "tests/backend/random_graph.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <random>
 
 #include "backend/tensor.h"
+#include "ingot/testing.h"
 
 namespace ingot::testing {
 namespace {
@@ -21,22 +23,30 @@ struct Item {
 
 class Generator {
  public:
-  Generator(uint64_t seed, int64_t most_elements) : random_(seed), most_(most_elements) {}
+  explicit Generator(const Recipe& recipe)
+      : recipe_(recipe), random_(recipe.seed), most_(recipe.most_elements) {}
 
-  std::vector<RandomOutput> run() {
+  RandomGraph run() && {
+    std::vector<RandomOutput>& outputs = graph_.outputs;
     items_.push_back(operand(shape(between(0, 4)), dtype()));
-    for (int64_t ops = between(1, 12); ops > 0; --ops) {
-      const Item result = apply(pick());
+    if (items_[0].dtype().is_float() && one_in(4))
+      items_[0].var = with_special_values(items_[0].var);
+    const size_t steps = std::min<size_t>(between(1, 12), recipe_.most_steps);
+    for (size_t step = 0; step < steps; ++step) {
+      Item result = apply(pick());
+      if (recipe_.cuts.contains(step)) result.var = as_input(recipe_.cuts.at(step));
+      graph_.steps.push_back(result.var);
       if (element_count(result.shape()) > 4 * most_) continue;
       if (result.bound <= exact_limit(result.dtype())) {
         items_.push_back(result);
       } else {
-        outputs_.push_back({result.var, result.dtype().is_half() ? 2e-2 : 1e-5});
+        outputs.push_back({result.var, result.dtype().is_half() ? 2e-2 : 1e-5});
       }
     }
-    outputs_.push_back({items_.back().var, 0});
-    while (one_in(3)) outputs_.push_back({pick().var, 0});
-    return outputs_;
+    outputs.push_back({items_.back().var, 0});
+    while (one_in(3)) outputs.push_back({pick().var, 0});
+    if (recipe_.only_output) outputs = {outputs.at(*recipe_.only_output)};
+    return std::move(graph_);
   }
 
  private:
@@ -73,16 +83,36 @@ class Generator {
     return extents;
   }
 
+  static Var as_input(const Var& value) {
+    Var input = make_input(value->shape(), value->dtype());
+    input->input(value);
+    return input;
+  }
   Var filled(const Shape& extents, DType type, int64_t low, int64_t high) {
     std::vector<int64_t> values(element_count(extents));
     for (int64_t& value : values) value = between(low, high);
-    Var tensor = make_constant(Tensor::of(extents, values).cast(type).data(), extents, type);
-    if (one_in(2)) return tensor;
-    Var input = make_input(extents, type);
-    input->input(tensor);
-    return input;
+    return make_constant(Tensor::of(extents, values).cast(type).data(), extents, type);
   }
-  Item operand(const Shape& extents, DType type) { return {filled(extents, type, -3, 3), 3}; }
+  Item operand(const Shape& extents, DType type) {
+    const Var value = filled(extents, type, -3, 3);
+    return {one_in(2) ? value : graph_.inputs.emplace_back(as_input(value)), 3};
+  }
+
+  Var with_special_values(const Var& x) {
+    std::vector<double> numbers = values(x);
+    for (int64_t count = between(1, 4); count > 0 && !numbers.empty(); --count)
+      numbers[between(0, std::ssize(numbers) - 1)] = one_of({NAN, INFINITY, -INFINITY, -0.0F});
+    return tensor(x->dtype(), x->shape(), to_scalars(numbers));
+  }
+
+  // Products of such operands run as products of bytes.
+  Item widened_bytes(const Item& x) {
+    return cast(cast(x, one_in(2) ? DType::Int8 : DType::UInt8), DType::Int32);
+  }
+  Var weights_for(const Item& x, const Shape& extents, bool are_bytes) {
+    const Item weights = operand(extents, x.dtype());
+    return (are_bytes ? widened_bytes(weights) : weights).var;
+  }
 
   // Something that broadcasts against `x`, from the graph if it has such a thing.
   Item partner(const Item& x) {
@@ -139,9 +169,9 @@ class Generator {
       case 13:
         return reduce(x);
       case 14:
-        return matmul(small(x));
+        return one_in(5) ? matmul(widened_bytes(x), true) : matmul(small(x), false);
       default:
-        return window(small(x));
+        return one_in(5) ? window(widened_bytes(x), true) : window(small(x), false);
     }
   }
 
@@ -230,8 +260,8 @@ class Generator {
     const bool by_element = one_in(3);
     const Shape extents =
         by_element ? x.shape() : Shape(between(0, x.rank() < 4 ? 2 : 1), between(1, 5));
-    const Var indices =
-        filled(extents, one_in(2) ? DType::Int32 : DType::Int64, -extent, extent - 1);
+    Var indices = filled(extents, one_in(2) ? DType::Int32 : DType::Int64, -extent, extent - 1);
+    if (one_in(2)) indices = as_input(indices);
     return {call(by_element ? "gather_elements" : "gather", {x.var, indices}, {{"axis", axis}}),
             x.bound};
   }
@@ -257,7 +287,7 @@ class Generator {
     return {x.var - result.var, result.bound + x.bound};
   }
 
-  Item matmul(const Item& x) {
+  Item matmul(const Item& x, bool of_bytes) {
     Shape extents = x.shape();
     const int64_t depth = extents.back();
     const int64_t columns = std::min(one_in(4) ? between(1, 150) : between(1, 40),
@@ -267,18 +297,19 @@ class Generator {
     extents.back() = columns;
     const bool flipped = one_in(2);
     if (flipped) std::swap(extents.end()[-2], extents.back());
-    const Var weights = operand(extents, x.dtype()).var;
+    const Var weights = weights_for(x, extents, of_bytes);
     return {call("matmul", {x.var, weights}, {{"transpose_b", flipped}}),
-            3 * x.bound * static_cast<double>(depth)};
+            std::min(3 * x.bound * static_cast<double>(depth), kInexact)};
   }
 
   // A convolution or a pool, in either layout.
-  Item window(Item x) {
+  Item window(Item x, bool of_bytes) {
     if (x.rank() < 3 || x.rank() > 5 || element_count(x.shape()) == 0) {
       const int64_t side = std::min<int64_t>(most_ / 400 + 6, 40);
       x = operand(
           {between(1, 2), between(1, one_in(2) ? 40 : side), between(1, side), between(1, side)},
           x.dtype());
+      if (of_bytes) x = widened_bytes(x);
     }
     const bool channels_last = one_in(3);
     const int64_t channels = channels_last ? x.shape().back() : x.shape()[1];
@@ -317,22 +348,32 @@ class Generator {
     const bool may_transform = size == Shape{3, 3} && groups == 1 && channels * filters >= 256;
     size.insert(size.begin(), {filters, channels / groups});
     attributes.emplace_back("groups", groups);
-    const Var weights = operand(size, x.dtype()).var;
+    const Var weights = weights_for(x, size, of_bytes);
     const Var bias = one_in(3) ? Var() : operand({filters}, x.dtype()).var;
     return {call("conv", {x.var, weights, bias}, attributes),
-            may_transform ? kInexact : 3 * x.bound * static_cast<double>(depth) + 3};
+            may_transform ? kInexact
+                          : std::min(3 * x.bound * static_cast<double>(depth) + 3, kInexact)};
   }
 
+  const Recipe& recipe_;
   std::mt19937_64 random_;
   int64_t most_;
   std::vector<Item> items_;
-  std::vector<RandomOutput> outputs_;
+  RandomGraph graph_;
 };
 
 }  // namespace
 
-std::vector<RandomOutput> random_graph(uint64_t seed, int64_t most_elements) {
-  return Generator(seed, most_elements).run();
+std::vector<Var> RandomGraph::values() const {
+  std::vector<Var> all;
+  all.reserve(outputs.size());
+  for (const RandomOutput& output : outputs) all.push_back(output.value);
+  return all;
+}
+
+RandomGraph random_graph(const Recipe& recipe, const Options& options) {
+  const Scope scope(options);
+  return Generator(recipe).run();
 }
 
 }  // namespace ingot::testing

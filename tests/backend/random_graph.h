@@ -1,11 +1,26 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <vector>
 
 #include "ingot/ingot.h"
 
 namespace ingot::testing {
+
+/// The same recipe gives the same graph and inputs.
+struct Recipe {
+  uint64_t seed;
+  /// About the most that a tensor has.
+  int64_t most_elements;
+
+  // These three make a graph smaller.
+  size_t most_steps = SIZE_MAX;
+  /// Steps whose results give way to inputs, with these values.
+  std::map<size_t, Var> cuts = {};
+  std::optional<size_t> only_output = {};
+};
 
 struct RandomOutput {
   Var value;
@@ -14,8 +29,17 @@ struct RandomOutput {
   double tolerance;
 };
 
-/// A graph of a few ops of all kinds and types, built under the present `Scope`. The same seed
-/// gives the same graph and inputs. Its tensors have up to about `most_elements` elements.
-std::vector<RandomOutput> random_graph(uint64_t seed, int64_t most_elements);
+struct RandomGraph {
+  std::vector<RandomOutput> outputs;
+  /// The result of each step, which is a few ops at most.
+  std::vector<Var> steps;
+  /// Those that may hold any whole numbers from -3 to 3.
+  std::vector<Var> inputs;
+
+  std::vector<Var> values() const;
+};
+
+/// A graph of a few ops of all kinds and types.
+RandomGraph random_graph(const Recipe& recipe, const Options& options);
 
 }  // namespace ingot::testing

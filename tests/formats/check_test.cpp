@@ -241,8 +241,7 @@ INGOT_OP_TEST("formats/check/a_large_bias_is_no_fault") {
 
 INGOT_TEST("formats/check/random_graphs_do_not_differ") {
   for (uint64_t seed = 0; seed < 300; ++seed) {
-    std::vector<Var> outputs;
-    for (const RandomOutput& output : random_graph(seed, 600)) outputs.push_back(output.value);
+    const std::vector<Var> outputs = random_graph({seed, 600}, {}).values();
     const Verdict verdict = ingot::check(outputs);
     check(verdict.kind != Verdict::Differs,
           "seed " + std::to_string(seed) + ": " + verdict.message);
