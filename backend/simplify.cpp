@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "backend/passes.h"
 #include "backend/reference.h"
@@ -238,11 +239,13 @@ class Simplifier {
   bool covers_whole_picture(const Node& pool) const {
     const TensorType& input = graph_[pool.operands[0]].type;
     const Window& window = pool.window();
-    const Shape ones(window.size.size(), 1);
-    return input.dtype == DType::Float32 && window.dilation == ones && window.size != ones &&
-           window.pad_before == Shape(ones.size()) &&
-           window.size == Shape(input.shape.begin() + 2, input.shape.end()) &&
-           ones == Shape(pool.type.shape.begin() + 2, pool.type.shape.end());
+    const auto all_are = [](std::span<const int64_t> values, int64_t wanted) {
+      return std::ranges::count(values, wanted) == std::ssize(values);
+    };
+    return input.dtype == DType::Float32 && all_are(window.dilation, 1) &&
+           !all_are(window.size, 1) && all_are(window.pad_before, 0) &&
+           std::ranges::equal(window.size, std::span(input.shape).subspan(2)) &&
+           all_are(std::span(pool.type.shape).subspan(2), 1);
   }
 
   bool accepts(const Node& product) const {
