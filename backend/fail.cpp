@@ -1,11 +1,12 @@
 #include "backend/fail.h"
 
-#include <absl/strings/str_join.h>
-
 namespace ingot {
 
 std::string join_pieces(std::initializer_list<absl::string_view> pieces) {
-  return absl::StrJoin(pieces, "");
+  // absl::StrJoin would pass memcpy the null pointer that an empty piece may have.
+  std::string joined;
+  for (const absl::string_view piece : pieces) joined.append(piece.begin(), piece.end());
+  return joined;
 }
 
 void throw_pieces(std::initializer_list<absl::string_view> pieces) {
