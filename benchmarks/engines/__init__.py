@@ -58,8 +58,12 @@ class Entry:
     formats: tuple[str, ...] = (".onnx", ".tflite")
     needs_twin: bool = False
     is_peer: bool = True
+    makes_up_inputs: bool = False
 
     def takes(self, row: Row) -> bool:
+        # A model that branches on its inputs has no floor, and may refuse made-up ones.
+        if self.makes_up_inputs and row.multiply_adds is None:
+            return False
         return row.file.suffix in self.formats and (row.twin is not None or not self.needs_twin)
 
 
@@ -71,7 +75,7 @@ ENGINES = {
         "Float twin", "", "ingot:FloatTwin", ("quantized",), needs_twin=True, is_peer=False
     ),
     "python": Entry("From Python", "", "ingot:FromPython", is_peer=False),
-    "command": Entry("ingot bench", "", "ingot:FromCommandLine", is_peer=False),
+    "command": Entry("ingot bench", "", "ingot:FromCommandLine", is_peer=False, makes_up_inputs=True),
     "mnn": Entry("MNN", "MNN", "mnn:Mnn"),
     "onnxruntime": Entry(
         "ONNX Runtime", "onnxruntime", "onnxruntime:OnnxRuntime", formats=(".onnx",)
