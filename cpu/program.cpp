@@ -230,17 +230,17 @@ class Assembler {
   int call_function(const Instruction& map, std::optional<int> destination = {}) {
     const DType source = code_[map.operands[arity(map.fn) - 1]].dtype;
     std::array<int, 3> operands{};
-    DType operand_type = arithmetic_type(source);
     if (map.fn == Fn::Cast && source.is_half()) {
       load(map.operands[0]);
+      emit(steps_.cast(DType::Float32, source), {});
       operands[0] = add_stream({});
-      emit(steps_.store(operand_type = source), {operands[0]});
+      emit(steps_.spill, {operands[0]});
     } else {
       for (int index = 0; index < arity(map.fn); ++index)
         operands[index] = as_array(map.operands[index]);
     }
     const int result = destination ? *destination : add_stream({});
-    call(function_for(table_, map.fn, operand_type, map.dtype), operands, result);
+    call(function_for(table_, map.fn, arithmetic_type(source), map.dtype), operands, result);
     return result;
   }
 

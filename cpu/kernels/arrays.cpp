@@ -1,3 +1,5 @@
+#include <limits>
+
 #include "backend/scalar_loops.h"
 #include "cpu/kernels/simd.h"
 
@@ -28,6 +30,42 @@ void by_vectors(int64_t count, const void* const* operands, void* result) {
   leave_wide_registers();
 }
 
+// A double holds the limits of such an integer exactly, so clamping does for `cast_plain`'s
+// branches.
+template <typename To>
+INGOT_INLINE Ints load_clamped(const double* from) {
+  using HalfInts [[gnu::vector_size(sizeof(Ints) / 2)]] = int32_t;
+  const auto half = [](Doubles x) INGOT_INLINE_LAMBDA {
+    x = xsimd::max(xsimd::select(x == x, x, Doubles(0.0)), Doubles(std::numeric_limits<To>::min()));
+    return __builtin_convertvector(xsimd::min(x, Doubles(std::numeric_limits<To>::max())).data,
+                                   HalfInts);
+  };
+  const HalfInts low = half(Doubles::load_unaligned(from));
+  const HalfInts high = half(Doubles::load_unaligned(from + Doubles::size));
+  return [&]<int... kLane>(std::integer_sequence<int, kLane...>) INGOT_INLINE_LAMBDA {
+    return reinterpret_cast<Ints::register_type>(__builtin_shufflevector(low, high, kLane...));
+  }
+  (std::make_integer_sequence<int, kLanes>());
+}
+
+template <typename To>
+void cast_doubles(int64_t count, const void* const* operands, void* result) {
+  constexpr int64_t kRun = int64_t{4} * kLanes;
+  const auto* from = static_cast<const double*>(operands[0]);
+  auto* to = static_cast<To*>(result);
+  for (; count >= kRun; count -= kRun, from += kRun, to += kRun) {
+    Ints parts[4];
+    unroll<4>([&](int i) INGOT_INLINE_LAMBDA { parts[i] = load_clamped<To>(from + i * kLanes); });
+    if constexpr (sizeof(To) == 4) {
+      unroll<4>([&](int i) INGOT_INLINE_LAMBDA { parts[i].store_unaligned(to + i * kLanes); });
+    } else {
+      store_narrowed(to, parts[0], parts[1], parts[2], parts[3]);
+    }
+  }
+  const void* rest = from;
+  cast_array<double, To>(count, &rest, to);
+}
+
 // The portable build has the same loops for the narrowest set already.
 ArrayFunction widened(Fn fn, DType::Kind operand, DType::Kind result) {
   if constexpr (INGOT_VECTOR_BITS > 128) {
@@ -41,6 +79,12 @@ ArrayFunction widened(Fn fn, DType::Kind operand, DType::Kind result) {
     }
     if (casts(DType::Float64, DType::Float32)) return cast_array<double, float>;
     if (casts(DType::Float32, DType::Float64)) return cast_array<float, double>;
+    if (casts(DType::Float64, DType::Bool)) return cast_array<double, bool>;
+    if (casts(DType::Float64, DType::Int8)) return cast_doubles<int8_t>;
+    if (casts(DType::Float64, DType::UInt8)) return cast_doubles<uint8_t>;
+    if (casts(DType::Float64, DType::Int16)) return cast_doubles<int16_t>;
+    if (casts(DType::Float64, DType::UInt16)) return cast_doubles<uint16_t>;
+    if (casts(DType::Float64, DType::Int32)) return cast_doubles<int32_t>;
     if (casts(DType::Int64, DType::Int32)) return cast_array<int64_t, int32_t>;
     if (casts(DType::Int32, DType::Int64)) return cast_array<int32_t, int64_t>;
   }

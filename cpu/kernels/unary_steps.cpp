@@ -44,6 +44,13 @@ INGOT_INLINE Floats wrap(Floats x) {
                                    : whole & Ints((1 << kBits) - 1));
 }
 
+// From 2^31 on, it converts what lies above that, and sets the top bit.
+INGOT_INLINE Floats float_to_unsigned(Floats x) {
+  const auto is_large = x >= Floats(0x1p31F);
+  const Floats rest = xsimd::select(is_large, x - Floats(0x1p31F), max_of_bound(Floats(0.0F), x));
+  return float_to_int<int32_t>(rest) | xsimd::select(is_large, Floats(-0.0F), Floats(0.0F));
+}
+
 template <typename T>
 Opcode narrowing(bool from_float) {
   return from_float ? opcode<Each<float_to_int<T>, kMayLoad>>() : opcode<Each<wrap<T>>>();
@@ -66,6 +73,8 @@ Opcode cast_step(DType::Kind lanes, DType::Kind to) {
       return narrowing<uint16_t>(from_float);
     case DType::Int32:
       return from_float ? opcode<Each<float_to_int<int32_t>, kAllForms>>() : nullptr;
+    case DType::UInt32:
+      return from_float ? opcode<Each<float_to_unsigned>>() : nullptr;
     case DType::Float16:
       return from_float ? opcode<Each<round_to_float16>>() : nullptr;
     case DType::BFloat16:
