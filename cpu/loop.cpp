@@ -43,6 +43,13 @@ int halfway_stride(int64_t stride, const StepTable& steps) {
   return 1;
 }
 
+// xsimd's own functions round differently in each set, and a value should not depend on its place.
+bool rounds_by_set(const Instruction& map) {
+  constexpr Fn kFromXsimd[] = {Fn::Sin, Fn::Cos, Fn::Asin, Fn::Acos, Fn::Atan};
+  return map.kind == Instruction::Map && (std::ranges::count(kFromXsimd, map.fn) > 0 ||
+                                          (map.fn == Fn::Tanh && map.dtype == DType::Float64));
+}
+
 }  // namespace
 
 Loop::Loop(Stage stage, const std::vector<Buffer>& buffers, const KernelTable& table,
@@ -72,7 +79,8 @@ Loop::Loop(Stage stage, const std::vector<Buffer>& buffers, const KernelTable& t
 }
 
 void Loop::choose_blocking() {
-  const KernelTable* narrower = is_copy_ ? nullptr : table_->narrower;
+  const bool keeps_set = is_copy_ || std::ranges::any_of(stage_.code, rounds_by_set);
+  const KernelTable* narrower = keeps_set ? nullptr : table_->narrower;
   Stage other = narrower != nullptr ? stage_ : Stage();
   blocking_ = arrange(stage_, origin_axes_, chunk_);
   if (narrower == nullptr) return;

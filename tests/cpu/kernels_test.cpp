@@ -194,6 +194,18 @@ INGOT_TEST("cpu/multiply_adds_round_once") {
   }
 }
 
+INGOT_OP_TEST("cpu/map/a_value_does_not_depend_on_the_length") {
+  const auto start = [](const Var& x) {
+    const Var first = call("slice", {as_constant(x)}, {{"starts", 0}, {"ends", 64}, {"axes", 0}});
+    return tensor(x->dtype(), {64}, to_scalars(values(first)));
+  };
+  for (const DType dtype : {DType::Float32, DType::Float64}) {
+    const Var x = random_tensor({4096}, dtype);
+    for (const char* op : {"sin", "cos", "asin", "acos", "atan", "tanh", "exp", "erf"})
+      expect_identical(call(op, {start(x)}), start(call(op, {x})));
+  }
+}
+
 INGOT_TEST("cpu/map/channels_of_interleaved_pixels") {
   for (const Shape& shape :
        std::vector<Shape>{{64, 64, 3}, {37, 301, 3}, {5, 128, 4}, {1, 4099, 4}}) {
