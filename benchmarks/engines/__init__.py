@@ -75,7 +75,9 @@ ENGINES = {
         "Float twin", "", "ingot:FloatTwin", ("quantized",), needs_twin=True, is_peer=False
     ),
     "python": Entry("From Python", "", "ingot:FromPython", is_peer=False),
-    "command": Entry("ingot bench", "", "ingot:FromCommandLine", is_peer=False, makes_up_inputs=True),
+    "command": Entry(
+        "ingot bench", "", "ingot:FromCommandLine", is_peer=False, makes_up_inputs=True
+    ),
     "mnn": Entry("MNN", "MNN", "mnn:Mnn"),
     "onnxruntime": Entry(
         "ONNX Runtime", "onnxruntime", "onnxruntime:OnnxRuntime", formats=(".onnx",)
