@@ -13,7 +13,7 @@ set_property(TARGET ${kernel_targets} APPEND PROPERTY COMPILE_OPTIONS
 # Most code runs only while a model is read or a plan is made, and is compiled for size. With no
 # allowance, GCC then calls even the constructor of a string_view, which is larger than its body.
 set(optimised $<NOT:$<CONFIG:Debug>>)
-if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=[^ ]*(address|undefined|thread)")
   # Instrumented code keeps the level that it is given, since higher ones compile very slowly.
   set(optimised 0)
   set_property(TARGET ${kernel_targets} APPEND PROPERTY COMPILE_OPTIONS -O1 -foptimize-sibling-calls)
